@@ -2,7 +2,7 @@
 
 import re
 
-from runner.job import SECRET_REFERENCE
+from runner.model import SECRET_REFERENCE
 
 HIDDEN = "[hidden]"
 _NAME = (

@@ -8,7 +8,7 @@ class CannotProceed(Exception):
 def explanation(error: Exception) -> str | None:
     """What to tell the user, or None for an error that is a bug of ours."""
     from renderers.scheduler import SchedulerError
-    from runner.store.files import Damaged
+    from runner.store import Damaged
 
     if isinstance(error, CannotProceed):
         return str(error)

@@ -7,9 +7,7 @@ from datetime import date, datetime
 from itertools import groupby
 
 from renderers.entry import HOURS, WEEKDAYS, Pattern
-from runner.job import Command
-from runner.text import counted, duration
-from runner.timing.schedule import DAY, WEEK, Schedule
+from runner.model import DAY, WEEK, Command, Schedule, counted, duration
 
 _DAY_NAMES = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _NAMED_DAYS = {(0, 1, 2, 3, 4): "weekdays", (5, 6): "weekends"}

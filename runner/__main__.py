@@ -11,25 +11,25 @@ import time
 def main(path: str) -> int:
     import signal
 
+    from runner.model.clock import Clock, adopt_zone
     from runner.store.applied import load_applied
     from runner.store.folder import JobFolder
     from runner.store.index import INDEX_NAME
-    from runner.timing.clock import Clock, adopt_zone
 
     clock, folder = Clock(), JobFolder(path)
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: setattr(clock, "quitting", True))
     if (folder.path / INDEX_NAME).exists():
-        from runner.waking.sweep import sweep
+        from runner.wake.sweep import sweep
 
         return 0 if sweep(folder.path.parent, clock) else 1
-    from runner import process
-    from runner.waking.wake import wake
+    import runner
+    from runner.wake.wake import wake
 
     if applied := load_applied(folder):
-        adopt_zone(applied.surroundings.environment)
-    process.runs_one_program_at_a_time = True
+        adopt_zone(applied.recorded.environment)
+    runner.runs_one_program_at_a_time = True
     return 0 if wake(folder, clock) else 1
 
 

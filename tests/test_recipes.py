@@ -12,8 +12,8 @@ import apprise
 import pytest
 from ruamel.yaml import YAML
 
-from reconciler.file.config import Machine
-from reconciler.file.load import load
+from reconciler.config.config import Machine
+from reconciler.config.load import load
 from tests.testbed.claude import call, install_claude, receipt
 from tests.testbed.inbox import Inbox
 from tests.testbed.live_session import LiveSession, answer

@@ -5,12 +5,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from runner.store.files import Damaged
-from runner.store.folder import JobFolder
-from runner.store.index import Listing, load_index
-from runner.store.line import NOT_FINISHED, Line, read_status
-from runner.timing.clock import Clock
-from runner.waking.sweep import sweep
+from runner.model import Clock
+from runner.store import NOT_FINISHED, Damaged, JobFolder, Line, Listing, load_index, read_status
+from runner.wake.sweep import sweep
 
 
 class Alarm:

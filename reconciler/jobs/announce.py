@@ -6,31 +6,27 @@ from typing import NamedTuple
 import click
 
 from reconciler.errors import CannotProceed
-from reconciler.jobs.standing import Standing
+from reconciler.jobs.status import JobStatus
 from reconciler.views.status import status_table
-from runner.notices.channels import send
-from runner.notices.outbox import COMMAND, channels_of
-from runner.notices.policy import Notice, channel_name
-from runner.secrets import Secrets
-from runner.store.applied import Applied
-from runner.store.line import new_run_id
-from runner.text import counted
+from runner.model import counted
+from runner.notices import COMMAND, Notice, channel_name, channels_of, send
+from runner.store import Applied, Secrets, new_run_id
 
 Destination = tuple[str, str | None, object]
 
 
-def send_table(standings: Sequence[Standing], now: float) -> None:
+def send_table(statuses: Sequence[JobStatus], now: float) -> None:
     """Each channel gets the rows of the jobs that use it, and no others."""
-    if not standings:
+    if not statuses:
         raise CannotProceed("Not sent: with no job applied, there is no channel to send to.")
-    audiences: dict[Destination, tuple[Applied, list[Standing]]] = {}
-    for standing in standings:
-        for destination in _destinations(standing.applied) if standing.applied else ():
-            assert standing.applied is not None
-            audiences.setdefault(destination, (standing.applied, []))[1].append(standing)
+    audiences: dict[Destination, tuple[Applied, list[JobStatus]]] = {}
+    for status in statuses:
+        for destination in _destinations(status.applied) if status.applied else ():
+            assert status.applied is not None
+            audiences.setdefault(destination, (status.applied, []))[1].append(status)
     problems = []
     for (channel, *_), (applied, rows) in audiences.items():
-        rows += [standing for standing in standings if standing.applied is None]
+        rows += [status for status in statuses if status.applied is None]
         troubled = sum(row.needs_person for row in rows)
         title = f"heartbeats: {counted(len(rows), 'job')}, {troubled or 'none'} in trouble"
         text = click.unstyle("\n".join(status_table(rows, now)))

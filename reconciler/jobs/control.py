@@ -9,25 +9,30 @@ from collections.abc import Callable
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
 from reconciler.planning.desired import runner_command
-from runner.store.applied import load_applied
-from runner.store.controls import (
+from runner.model import Clock, local_time, slots
+from runner.store import (
+    NOT_FINISHED,
+    Damaged,
     Hold,
+    JobFolder,
+    Line,
     Request,
     asking_to_stop,
+    load_applied,
     load_hold,
     load_request,
+    load_state,
+    locked,
+    logged,
+    new_run_id,
+    read_status,
+    remove,
     save_hold,
     save_request,
+    save_state,
 )
-from runner.store.files import Damaged, remove
-from runner.store.folder import JobFolder, locked
-from runner.store.line import NOT_FINISHED, Line, logged, new_run_id, read_status
-from runner.store.state import load_state, save_state
-from runner.text import local_time
-from runner.timing import slots
-from runner.timing.clock import Clock
-from runner.waking.conclude import conclude_dead_run
-from runner.waking.sweep import start_through_scheduler
+from runner.wake.conclude import conclude_dead_run
+from runner.wake.sweep import start_through_scheduler
 
 POLL_SECONDS = 0.02
 ASK_AGAIN_SECONDS = 3
@@ -45,7 +50,7 @@ def through_scheduler(job: AppliedJob) -> None:
 
 def in_foreground(job: AppliedJob) -> None:
     """The entry's own command, without the scheduler. Ctrl+C stops the run."""
-    python, environment = job.applied.start[0], job.applied.surroundings.environment
+    python, environment = job.applied.start[0], job.applied.recorded.environment
     command = runner_command(str(job.folder.path), python)
     request, quiet = load_request(job.folder, time.time()), subprocess.DEVNULL
     # Its own session, or Ctrl+C would reach it first and be recorded as a shutdown.

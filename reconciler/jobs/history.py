@@ -7,12 +7,21 @@ from itertools import groupby
 from typing import NamedTuple
 
 from reconciler.errors import CannotProceed
-from runner.outcome.receipt import BadReceipt, Receipt, read_receipt
-from runner.store.files import Damaged, last_lines, read_text
-from runner.store.folder import JobFolder, RunFolder
-from runner.store.line import NOT_FINISHED, NOTHING_NEW, Line, history, read_status
-from runner.store.record import Record, load_record
-from runner.text import one_line
+from runner.model import BadReceipt, Receipt, one_line, read_receipt
+from runner.store import (
+    NOT_FINISHED,
+    NOTHING_NEW,
+    Damaged,
+    JobFolder,
+    Line,
+    Record,
+    RunFolder,
+    history,
+    last_lines,
+    load_record,
+    read_status,
+    read_text,
+)
 
 LATEST = "latest"
 _WHOLE_LOG = 10**6

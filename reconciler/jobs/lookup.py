@@ -5,14 +5,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
+from reconciler.config.find import path_named
+from reconciler.config.home import default_state_dir
 from reconciler.errors import CannotProceed
-from reconciler.file.find import path_named
-from reconciler.home import default_state_dir
-from runner.store.applied import Applied, load_applied
-from runner.store.folder import JobFolder
-from runner.store.index import Listing, load_index
-from runner.text import one_line
-from runner.timing.clock import in_zone_of
+from runner.model import in_zone_of, one_line
+from runner.store import Applied, JobFolder, Listing, load_applied, load_index
 
 
 class AppliedJob(NamedTuple):
@@ -24,7 +21,7 @@ class AppliedJob(NamedTuple):
         return self.applied.job.name
 
     def on_its_clock(self) -> AbstractContextManager[None]:
-        return in_zone_of(self.applied.surroundings.environment)
+        return in_zone_of(self.applied.recorded.environment)
 
 
 def listings(home: Path, file: Path | None = None) -> dict[str, Listing]:

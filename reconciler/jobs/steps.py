@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from runner.claude.events import Call
+from runner.workers import Call
 
 RESULT_LINES = 12
 RESULT_CHARACTERS = 2000

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from reconciler.config.config import Config, digest_of
+from reconciler.config.home import folder_for
 from reconciler.errors import CannotProceed
-from reconciler.file.config import Config, digest_of
-from reconciler.home import folder_for
-from runner.store.applied import Applied
-from runner.store.index import Index, load_index
+from runner.store import Applied, Index, load_index
 
 
 class Unapplied(NamedTuple):
@@ -29,7 +28,7 @@ def unapplied(
                 file
             ):
                 continue
-            from reconciler.file.load import load
+            from reconciler.config.load import load
 
             config = load(Path(file))
         except (CannotProceed, OSError):

@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from reconciler.config.config import Config
+from reconciler.config.home import folder_for
 from reconciler.errors import CannotProceed
-from reconciler.file.config import Config
-from reconciler.home import folder_for
-from reconciler.planning.plan import Installed
+from reconciler.planning.changes import Installed
 from renderers import NAMES, scheduler_named
 from renderers.entry import Entry, Marker
 from renderers.scheduler import SchedulerError
-from runner.job import WATCHDOG, Job
-from runner.store.applied import Applied, load_applied
-from runner.store.files import Damaged, TooNew
-from runner.store.folder import JobFolder
-from runner.store.index import Index, listing_of, load_index
+from runner.model import WATCHDOG, Job
+from runner.store import (
+    Applied,
+    Damaged,
+    Index,
+    JobFolder,
+    TooNew,
+    listing_of,
+    load_applied,
+    load_index,
+)
 
 _PLACELESS_KEYS = ("schedule", "prompt", "skill", "command")
 

@@ -8,16 +8,22 @@ from typing import NamedTuple
 
 from reconciler.errors import CannotProceed
 from reconciler.planning.backup import back_up
+from reconciler.planning.changes import Change
 from reconciler.planning.folders import FolderChanges
 from reconciler.planning.interpreter import interpreter_problem
-from reconciler.planning.plan import Change
-from reconciler.planning.survey import Survey
+from reconciler.planning.plan import Plan
 from renderers import scheduler_named
 from renderers.entry import PREFIX, Entry
 from renderers.scheduler import SchedulerError
-from runner.store.files import make_folder
-from runner.store.folder import locked
-from runner.store.index import APPLY_LOCK_NAME, Index, Listing, listing_of, save_index
+from runner.store import (
+    APPLY_LOCK_NAME,
+    Index,
+    Listing,
+    listing_of,
+    locked,
+    make_folder,
+    save_index,
+)
 
 LOCK_SECONDS = 300
 
@@ -38,7 +44,7 @@ def sole_applier(home: Path) -> Iterator[None]:
         yield
 
 
-def apply_shown(look: Callable[[], Survey], home: Path, shown_digest: str) -> set[str]:
+def apply_shown(look: Callable[[], Plan], home: Path, shown_digest: str) -> set[str]:
     """Apply what the user said yes to, if that is still what would happen."""
     with sole_applier(home):
         found = look()
@@ -50,7 +56,7 @@ def apply_shown(look: Callable[[], Survey], home: Path, shown_digest: str) -> se
         return apply(found)
 
 
-def apply(found: Survey) -> set[str]:
+def apply(found: Plan) -> set[str]:
     """The caller is the sole applier. Returns the jobs whose entries wait for a run to end."""
     if found.is_blocked:
         raise CannotProceed("Nothing was changed, because of the problems in the plan.")
@@ -63,7 +69,7 @@ def apply(found: Survey) -> set[str]:
     return pending
 
 
-def _change(found: Survey) -> set[str]:
+def _change(found: Plan) -> set[str]:
     batches, touched = _batches(found.changes), list[str]()
     backup = back_up(found.home, found.changes, found.now)
     folders, pending = FolderChanges(found), set[str]()
@@ -127,7 +133,7 @@ def _put_back(touched: Sequence[str], batches: dict[str, Batch]) -> Iterator[str
             yield f"The old entries could not be put back: {error}"
 
 
-def _listings(found: Survey) -> dict[str, Listing]:
+def _listings(found: Plan) -> dict[str, Listing]:
     return {
         installed.job: listing_of(installed.marker.folder, installed.applied)
         for installed in (*found.unmanaged, *found.desired.values())
@@ -135,13 +141,13 @@ def _listings(found: Survey) -> dict[str, Listing]:
     }
 
 
-def _other_digests(found: Survey) -> dict[str, str]:
+def _other_digests(found: Plan) -> dict[str, str]:
     return {
         file: old for file, old in found.listed.digests.items() if file != str(found.config.path)
     }
 
 
-def _index_after(found: Survey, pending: set[str]) -> Index:
+def _index_after(found: Plan, pending: set[str]) -> Index:
     jobs = _listings(found)
     if not found.prune:
         # Another file's job stays listed even while its folder cannot be read.

@@ -4,9 +4,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from reconciler.planning.plan import Change
-from runner.store.files import make_folder, replace
-from runner.store.line import new_run_id
+from reconciler.planning.changes import Change
+from runner.store import make_folder, new_run_id, replace
 
 KEPT = 50
 

@@ -7,18 +7,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reconciler.planning.desired import interpreter
+from reconciler.planning.environment import programs_needed
 from reconciler.planning.shell_lines import unknown_first_words
-from reconciler.planning.surroundings import programs_needed
 from renderers import scheduler_named
-from runner.claude.fence import has_shell
-from runner.gates.files import MissingFolder, split_pattern
-from runner.job import SECRET_REFERENCE, Job
-from runner.notices.desktop import desktop_command
-from runner.notices.policy import channel_name
-from runner.process.programs import find_program
-from runner.running.environment import plain_environment
-from runner.secrets import SecretError, Secrets
-from runner.store.applied import Applied
+from runner.gates import MissingFolder, split_pattern
+from runner.model import SECRET_REFERENCE, Job
+from runner.notices import channel_name, desktop_command
+from runner.process import find_program, plain_environment
+from runner.store import Applied, SecretError, Secrets
+from runner.workers import has_shell
 
 NO_DESKTOP = (
     "there is no channel and no desktop to show a failure on; "
@@ -64,7 +61,7 @@ class Checker:
             except SecretError:
                 continue
             if url not in self._understood:
-                from runner.notices.courier import understands
+                from runner.notices import understands
 
                 self._understood[url] = understands(url)
             if not self._understood[url]:
@@ -111,7 +108,7 @@ def _missing_paths(job: Job) -> Iterator[str]:
 
 
 def _missing_programs(applied: Applied) -> Iterator[str]:
-    found = applied.surroundings.programs
+    found = applied.recorded.programs
     return (_not_found(name) for name in programs_needed(applied.job) if name not in found)
 
 

@@ -4,20 +4,17 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from reconciler.file.config import Config
-from reconciler.home import folder_for
-from reconciler.planning.plan import Installed
-from reconciler.planning.surroundings import Recorder
+from reconciler.config.config import Config
+from reconciler.config.home import folder_for
+from reconciler.planning.changes import Installed
+from reconciler.planning.environment import Recorder
 from reconciler.planning.wakes import Wakes, wakes_for
 from reconciler.planning.zones import scheduler_clocks
 from renderers import scheduler_named
 from renderers.entry import Entry, Marker, Pattern
-from runner.job import WATCHDOG, Job
-from runner.process.programs import without_console
-from runner.store.applied import Applied
-from runner.store.index import INDEX_NAME, watchdog_folder
-from runner.timing import slots
-from runner.timing.schedule import Schedule
+from runner.model import WATCHDOG, Job, Schedule, slots
+from runner.process import without_console
+from runner.store import INDEX_NAME, Applied, watchdog_folder
 
 WATCHDOG_WAKES = (Pattern(minutes=(13, 43)),)
 """Away from the round minutes at which jobs start by themselves."""
@@ -58,7 +55,7 @@ class Desire:
                 owes_from = earlier.owes_from
         return Applied(
             job,
-            self.recorder.surroundings(job, earlier.surroundings if earlier else None),
+            self.recorder.recorded(job, earlier.recorded if earlier else None),
             file=str(self.config.path),
             scheduler=self.scheduler.name,
             start=(interpreter(), "-I", "-m", "renderers", self.scheduler.name, job.name),

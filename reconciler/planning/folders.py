@@ -6,17 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reconciler.errors import CannotProceed
-from reconciler.planning.inheritance import is_another_jobs
-from reconciler.planning.plan import Installed
-from reconciler.planning.survey import Survey
-from runner.store.applied import Applied, save_applied
-from runner.store.files import make_folder, patiently, private, remove, replace
-from runner.store.folder import JobFolder, locked
-from runner.store.line import new_run_id
+from reconciler.planning.changes import Installed
+from reconciler.planning.plan import Plan
+from reconciler.planning.reused_folders import is_another_jobs
+from runner.store import (
+    Applied,
+    JobFolder,
+    locked,
+    make_folder,
+    new_run_id,
+    patiently,
+    private,
+    remove,
+    replace,
+    save_applied,
+)
 
 
 class FolderChanges:
-    def __init__(self, found: Survey) -> None:
+    def __init__(self, found: Plan) -> None:
         self._found = found
         self._originals: dict[Path, bytes | None] = {}
         self._set_aside: dict[Path, Path] = {}

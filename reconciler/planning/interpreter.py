@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from reconciler.planning.desired import interpreter, runner_command
-from reconciler.planning.surroundings import Recorder
-from runner.text import one_line
+from reconciler.planning.environment import Recorder
+from runner.model import one_line
 
 _INSTALL = "install heartbeats with `uv tool install` or `pipx install`, and apply from there"
 

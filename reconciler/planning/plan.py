@@ -1,54 +1,158 @@
-"""Desired and actual state as one type, and the difference between them. Pure."""
+"""From the file and the machine to a checked plan. Nothing is changed here."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
-from renderers.entry import Entry, Marker
-from runner.store.applied import Applied
+from reconciler.config.config import Config
+from reconciler.config.home import folder_for
+from reconciler.planning.actual import Actual
+from reconciler.planning.changes import Change, Installed, changes_between, counterpart
+from reconciler.planning.checks import Checker, Finding
+from reconciler.planning.desired import Desire, is_over, watchdog
+from reconciler.planning.reused_folders import inherited_from_folders
+from runner.model import WATCHDOG, adopt_zone
+from runner.store import Index
 
 
-class Installed(NamedTuple):
-    """One job on one scheduler. On the actual side any part may be missing."""
-
-    job: str
+class Plan(NamedTuple):
+    config: Config
+    home: Path
+    now: float
     scheduler: str
-    marker: Marker | None
-    """None for an entry that heartbeats did not make."""
-    entry: Entry | None
-    applied: Applied | None
-    listed: bool = True
-    """Whether the user's list of applied jobs has it right."""
-
-
-class Change(NamedTuple):
-    job: str
-    before: Installed | None
-    after: Installed | None
+    prune: bool
+    desired: Mapping[str, Installed]
+    changes: Sequence[Change]
+    unmanaged: Sequence[Installed]
+    ended: Sequence[str]
+    """The file's jobs that have no slot left."""
+    findings: Sequence[Finding]
+    unreachable: Sequence[str]
+    """Schedulers that once held jobs and no longer answer."""
+    listed: Index
 
     @property
-    def action(self) -> Literal["create", "update", "delete"]:
-        if self.after is None:
-            return "delete"
-        had_entry = self.before is not None and self.before.entry is not None
-        return "update" if had_entry or self.after.entry is None else "create"
+    def is_blocked(self) -> bool:
+        return any(finding.blocks for finding in self.findings)
+
+    @property
+    def digest(self) -> str:
+        """The same for two plans only if applying either would do the same."""
+        from hashlib import sha256
+
+        changes = [(change.before, _undated(change.after)) for change in self.changes]
+        return sha256(ascii((changes, self.unmanaged)).encode()).hexdigest()
 
 
-def plan(desired: Mapping[str, Installed], actual: Iterable[Installed]) -> list[Change]:
-    """Deletions come first. An interrupted move can have left one job on two schedulers."""
-    found = defaultdict[str, list[Installed]](list)
-    for installed in actual:
-        found[installed.job].append(installed)
-    changes = []
-    for job, after in desired.items():
-        before = counterpart(found[job], after.scheduler)
-        if before:
-            found[job].remove(before)
-        if before != after:
-            changes.append(Change(job, before, after))
-    return [Change(job, left, None) for job in sorted(found) for left in found[job]] + changes
+def make_plan(
+    config: Config,
+    home: Path,
+    now: float,
+    *,
+    prune: bool = False,
+    destroy: bool = False,
+    urls: bool = True,
+) -> Plan:
+    """The process takes on this file's clock. To look at several files, use `in_zone_of`.
+
+    `urls` checks new `notify` URLs with Apprise, which takes longer to load than a plan to make.
+    """
+    actual = Actual(config, home)
+    for applied in actual.applied_from_this_file():
+        adopt_zone(applied.recorded.environment)
+    ours, others = list[Installed](), list[Installed]()
+    for installed in actual.read():
+        (ours if actual.owns(installed, to_delete=destroy) else others).append(installed)
+    desired = {} if destroy else _desired_jobs(config, home, now, actual, ours)
+    unmanaged = [] if prune else others
+    if host := _watchdog_host([*desired.values(), *unmanaged], ours):
+        desired[WATCHDOG] = watchdog(home, host)
+    changes = changes_between(desired, [*ours, *others] if prune else ours)
+    ended = [] if destroy else [job for job in config.jobs if _is_over(desired.get(job), now)]
+    findings = [*_conflicts(desired, others, prune), *_check(desired, changes, ended, urls)]
+    findings += inherited_from_folders(config, home, changes, ended)
+    return Plan(
+        config,
+        home,
+        now,
+        actual.scheduler,
+        prune,
+        desired,
+        changes,
+        unmanaged,
+        ended,
+        findings,
+        actual.unreachable,
+        actual.index,
+    )
 
 
-def counterpart(candidates: list[Installed], scheduler: str) -> Installed | None:
-    """Of one job's installations, the one that a desired job on this scheduler replaces."""
-    return min(candidates, key=lambda other: other.scheduler != scheduler, default=None)
+def _desired_jobs(
+    config: Config, home: Path, now: float, actual: Actual, ours: Sequence[Installed]
+) -> dict[str, Installed]:
+    desire, desired = Desire(config, home, actual.scheduler, now), {}
+    by_job = defaultdict[str, list[Installed]](list)
+    for installed in ours:
+        by_job[installed.job].append(installed)
+    for name, job in config.jobs.items():
+        before = counterpart(by_job[name], actual.scheduler)
+        earlier = before.applied if before else None
+        if before and not earlier:
+            # A `state_dir` beside the file has moved along with it.
+            earlier = actual.stored(str(folder_for(config, home, name).path))
+        if after := desire.job(job, earlier, has_entry=bool(before and before.entry)):
+            desired[name] = after
+    return desired
+
+
+def _watchdog_host(remaining: Sequence[Installed], ours: Sequence[Installed]) -> str | None:
+    """It stays where it is while a job there needs it. A real scheduler beats `builtin`."""
+    hosts = [job.scheduler for job in remaining if job.applied and job.applied.watched]
+    current = {installed.scheduler for installed in ours if installed.job == WATCHDOG}
+    return min(hosts, key=lambda host: (host == "builtin", host not in current), default=None)
+
+
+def _is_over(installed: Installed | None, now: float) -> bool:
+    return installed is None or installed.applied is None or is_over(installed.applied, now)
+
+
+def _conflicts(
+    desired: Mapping[str, Installed], others: Sequence[Installed], prune: bool
+) -> Iterator[Finding]:
+    for other in others:
+        if other.job not in desired:
+            continue
+        if other.marker and os.path.exists(other.marker.file):
+            text = (
+                f"{other.marker.file} has applied a job of this name; rename one of the two, "
+                "or take it out of that file and apply that first"
+            )
+            yield Finding(other.job, text)
+        elif not prune and other.scheduler == desired[other.job].scheduler:
+            text = (
+                f"{other.scheduler} has a heartbeat-{other.job} that this file did not make; "
+                "rename the job, or replace that entry with --prune"
+            )
+            yield Finding(other.job, text)
+
+
+def _check(
+    desired: Mapping[str, Installed], changes: Sequence[Change], ended: Sequence[str], urls: bool
+) -> Iterator[Finding]:
+    """Trouble with a job that stays as it is does not hold up the others."""
+    checker, changed = Checker(), {change.job: change for change in changes if change.after}
+    for name in sorted(desired.keys() - set(ended)):
+        applied, marker, change = desired[name].applied, desired[name].marker, changed.get(name)
+        if applied and marker and applied.job.enabled:
+            earlier = change.before.applied if change and change.before else None
+            new_urls = bool(change) and not (earlier and earlier.job.notify == applied.job.notify)
+            for finding in checker.findings(applied, marker.folder, urls=urls and new_urls):
+                yield finding if change else finding._replace(blocks=False)
+
+
+def _undated(installed: Installed | None) -> Installed | None:
+    if installed is None or installed.applied is None:
+        return installed
+    return installed._replace(applied=installed.applied._replace(first_applied=0, owes_from=0))

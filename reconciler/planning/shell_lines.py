@@ -7,12 +7,11 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
-from reconciler.planning.surroundings import programs_needed
-from runner.claude.rules import command_of
-from runner.job import Job
-from runner.process.programs import find_program, words_of
-from runner.running.environment import plain_environment
-from runner.store.applied import Applied
+from reconciler.planning.environment import programs_needed
+from runner.model import Job
+from runner.process import find_program, plain_environment, words_of
+from runner.store import Applied
+from runner.workers import command_of
 
 _PROGRAM = re.compile(r"(~/)?[\w./+-]+")
 _FUNCTION_OR_REDIRECTION = re.compile(r"\s*(\w+\s*\(|\d[<>])")
@@ -35,7 +34,7 @@ def unknown_first_words(applied: Applied) -> Iterator[tuple[str, bool]]:
     """PowerShell has too many words of its own to tell."""
     job = applied.job
     for word, is_needed in first_words(job).items() if sys.platform != "win32" else ():
-        if word in applied.surroundings.programs or word in programs_needed(job):
+        if word in applied.recorded.programs or word in programs_needed(job):
             continue
         if "/" in word:
             if not find_program(os.path.expanduser(word), job.workdir, plain_environment(applied)):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from reconciler.planning.zones import offset, transitions
 from renderers.entry import DAYS, MONTHS, WEEKDAYS, Pattern
-from runner.timing.schedule import DAY, FIXED_MIDNIGHT, WEEK, Schedule, parse_cron
+from runner.model import DAY, FIXED_MIDNIGHT, WEEK, Schedule, parse_cron
 
 
 class Dates(NamedTuple):

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
+from reconciler.config.config import Config
+from reconciler.config.find import FILE_NAME, find_file, this_machine
+from reconciler.config.home import selftest_folder
+from reconciler.config.load import parse, read
+from reconciler.editing.splice import add_job
 from reconciler.errors import CannotProceed
-from reconciler.file.config import Config
-from reconciler.file.edit import add_job
-from reconciler.file.find import FILE_NAME, find_file, this_machine
-from reconciler.file.load import parse, read
-from reconciler.home import selftest_folder
 from reconciler.planning.actual import Actual, readable_index
-from runner.job import Job
+from runner.model import Job
 
 EVERY_MINUTES = 5
 _PROMPT = 'This is a test of scheduling. Use no tool. Report success, with the summary "it works".'

@@ -5,31 +5,44 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from reconciler.diagnosis.remedies import for_not_starting, for_sign_in
+from reconciler.config.config import Config
+from reconciler.config.home import is_keeping_time
+from reconciler.config.load import parse
+from reconciler.doctor.remedies import for_not_starting, for_sign_in
 from reconciler.errors import CannotProceed, explanation
-from reconciler.file.config import Config
-from reconciler.file.load import parse
-from reconciler.home import is_keeping_time
 from reconciler.jobs import control
 from reconciler.jobs.lookup import AppliedJob, open_job
 from reconciler.planning.apply import apply, sole_applier
-from reconciler.planning.survey import Survey, survey
+from reconciler.planning.plan import Plan, make_plan
 from reconciler.selftest.file import EVERY_MINUTES, TestFile
 from renderers import scheduler_named
 from renderers.entry import PREFIX
 from renderers.scheduler import SchedulerError
-from runner.claude.invocation import OWN_TOKEN
-from runner.job import WATCHDOG
-from runner.outcome.verdict import see_logs
-from runner.store.files import Damaged, last_lines, make_folder, replace
-from runner.store.folder import JobFolder, locked
-from runner.store.line import NOT_FINISHED, Line, read_status
-from runner.store.record import load_record
-from runner.text import duration, local_time, one_line
-from runner.timing.clock import Clock
-from runner.timing.schedule import Schedule
-from runner.timing.slots import ON_TIME
-from runner.waking.sweep import start_through_scheduler, sweep
+from runner.model import (
+    ON_TIME,
+    WATCHDOG,
+    Clock,
+    Schedule,
+    Word,
+    duration,
+    local_time,
+    one_line,
+    see_logs,
+)
+from runner.store import (
+    NOT_FINISHED,
+    Damaged,
+    JobFolder,
+    Line,
+    last_lines,
+    load_record,
+    locked,
+    make_folder,
+    read_status,
+    replace,
+)
+from runner.wake.sweep import start_through_scheduler, sweep
+from runner.workers import OWN_TOKEN
 
 LEAD_SECONDS = 5
 """The least time that a scheduler gets between a change and the slot."""
@@ -62,10 +75,10 @@ class Trial:
         self.keeps_time = file.scheduler == "builtin" and not is_keeping_time(file.home)
         self._keeps_evidence = False
 
-    def proposal(self) -> Survey:
+    def proposal(self) -> Plan:
         make_folder(self.file.workdir)
         try:
-            return self._survey(parse(self.file.text(0), self.file.path))
+            return self._plan(parse(self.file.text(0), self.file.path))
         finally:
             with contextlib.suppress(OSError):  # Only if empty: a failed test's files stay.
                 self.file.workdir.rmdir()
@@ -132,7 +145,7 @@ class Trial:
         return line._replace(summary=line.summary.replace(advice, f"see {transcript}"))
 
     def require_ok(self, line: Line) -> None:
-        if line.word == "OK":
+        if line.word == Word.OK:
             return
         self._keeps_evidence = True
         record = load_record(self.folder.run(line.run_id))
@@ -176,16 +189,16 @@ class Trial:
         """launchd leaves an entry alone for as long as its last wake is still ending."""
         for _ in range(PENDING_TRIES):
             with sole_applier(self.home):
-                found = self._survey(config)
+                found = self._plan(config)
                 if not found.changes or not apply(found):
                     return
             self._stop(to_stop)
             self.clock.sleep(1)
         raise CannotProceed(f"{self.entry} is still running, so its entry cannot be changed.")
 
-    def _survey(self, config: Config) -> Survey:
+    def _plan(self, config: Config) -> Plan:
         """The watchdog serves the user's jobs, so even its drift is not ours to repair."""
-        found = survey(config, self.home, self.clock.now())
+        found = make_plan(config, self.home, self.clock.now())
         return found._replace(changes=[each for each in found.changes if each.job != WATCHDOG])
 
     def _stop(self, folders: list[JobFolder]) -> None:

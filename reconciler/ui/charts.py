@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from reconciler.jobs.beats import KINDS, Week, leading_kind
-from reconciler.jobs.standing import Standing
-from runner.store.ledger import load_ledger
+from reconciler.jobs.status import JobStatus
+from reconciler.jobs.timeline import KINDS, Week, leading_kind
+from runner.store import load_ledger
 
 SPEND_DAYS = 30
 Counts = tuple[tuple[str, int], ...]
@@ -33,9 +33,9 @@ class Strips:
             for start in week.starts[: week.period_at(now) + 1]
         ]
 
-    def of(self, standing: Standing, job_url: str) -> Strip:
+    def of(self, status: JobStatus, job_url: str) -> Strip:
         try:
-            beats = self.week.beats(standing)
+            beats = self.week.beats(status)
         except OSError:
             beats = {}  # The job's state says why.
         marks, totals = ["<i></i>"] * len(self._labels), dict.fromkeys(KINDS, 0)
@@ -68,22 +68,22 @@ class Meter(NamedTuple):
         return round(min(self.spent / self.limit, 1) * 100, 1) if self.limit else 0
 
 
-def meters(standing: Standing) -> list[Meter]:
+def meters(status: JobStatus) -> list[Meter]:
     """Today's and this month's, for a job that can spend."""
-    job = standing.applied.job if standing.applied else None
-    if job is None or not (job.starts_claude or standing.spent_this_month):
+    job = status.applied.job if status.applied else None
+    if job is None or not (job.starts_claude or status.spent_this_month):
         return []
     return [
-        Meter(standing.spent_today, job.budget.day, "today"),
-        Meter(standing.spent_this_month, job.budget.month, "this month"),
+        Meter(status.spent_today, job.budget.day, "today"),
+        Meter(status.spent_this_month, job.budget.month, "this month"),
     ]
 
 
-def spend_by_day(standings: Iterable[Standing], now: float) -> dict[date, float]:
+def spend_by_day(statuses: Iterable[JobStatus], now: float) -> dict[date, float]:
     days = [date.fromtimestamp(now) - timedelta(back) for back in reversed(range(SPEND_DAYS))]
     keys, spent = [day.isoformat() for day in days], Counter[str]()
-    for standing in standings:
+    for status in statuses:
         with contextlib.suppress(OSError):
-            ledger = load_ledger(standing.folder).days
+            ledger = load_ledger(status.folder).days
             spent.update({key: ledger[key] for key in keys if key in ledger})
     return {day: spent[key] for day, key in zip(days, keys, strict=True)}

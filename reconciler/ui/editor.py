@@ -7,12 +7,12 @@ from pathlib import Path
 from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response
 
+from reconciler.config.config import digest_of
+from reconciler.config.document import decode, encoding_of
+from reconciler.config.load import parse, read
+from reconciler.config.problems import InvalidFile, Problem, Problems
+from reconciler.editing.save import save
 from reconciler.errors import CannotProceed
-from reconciler.file.config import digest_of
-from reconciler.file.document import decode, encoding_of
-from reconciler.file.load import parse, read
-from reconciler.file.problems import InvalidFile, Problem, Problems
-from reconciler.file.save import save
 from reconciler.ui.scope import in_turn, scope
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")

@@ -9,12 +9,12 @@ from itertools import groupby
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response
 
-from reconciler.jobs.beats import kind_of, leading_kind
 from reconciler.jobs.control import current_run
 from reconciler.jobs.history import log_back_to, past_run, stretches
 from reconciler.jobs.lookup import folder_named, listing_named, listings
-from reconciler.jobs.standing import Standing, standing_of
+from reconciler.jobs.status import JobStatus, status_of
 from reconciler.jobs.steps import Step, steps_in
+from reconciler.jobs.timeline import kind_of, leading_kind
 from reconciler.jobs.unapplied import unapplied
 from reconciler.ui.charts import Strips, meters, spend_by_day
 from reconciler.ui.plan import plain
@@ -22,10 +22,7 @@ from reconciler.ui.scope import in_turn, scope
 from reconciler.views.job import facts
 from reconciler.views.run import run_facts
 from reconciler.views.status import unapplied_lines
-from runner.store.controls import load_hold
-from runner.store.files import read_text
-from runner.store.folder import JobFolder
-from runner.store.line import Line
+from runner.store import JobFolder, Line, load_hold, read_text
 
 HISTORY_ROWS = 30
 OVERVIEW_HOURS = 4
@@ -39,24 +36,24 @@ pages = Blueprint("jobs", __name__)
 def overview() -> str:
     (home, file), now = scope(), time.time()
     applied = listings(home, file).items()
-    standings = [standing_of(name, JobFolder(at.folder), now) for name, at in applied]
-    standings.sort(key=lambda s: (not s.needs_person, not _is_troubled(s), s.job))
-    strips, urls = Strips(now, OVERVIEW_HOURS), (url_for("jobs.job", name=s.job) for s in standings)
+    statuses = [status_of(name, JobFolder(at.folder), now) for name, at in applied]
+    statuses.sort(key=lambda s: (not s.needs_person, not _is_troubled(s), s.job))
+    strips, urls = Strips(now, OVERVIEW_HOURS), (url_for("jobs.job", name=s.job) for s in statuses)
     rows = [
-        (standing, url, strips.of(standing, url), meters(standing), _action(standing))
-        for standing, url in zip(standings, urls, strict=True)
+        (status, url, strips.of(status, url), meters(status), _action(status))
+        for status, url in zip(statuses, urls, strict=True)
     ]
-    states, files = Counter(standing.state for standing in standings), scope().files()
+    states, files = Counter(status.state for status in statuses), scope().files()
     return render_template(
         "overview.html",
         rows=rows,
-        troubled=sum(map(_is_troubled, standings)),
+        troubled=sum(map(_is_troubled, statuses)),
         states=[(state, states[state]) for state in STATES if states[state]],
         days=strips.week.days,
-        spend=spend_by_day(standings, now),
-        this_month=sum(standing.spent_this_month for standing in standings),
+        spend=spend_by_day(statuses, now),
+        this_month=sum(status.spent_this_month for status in statuses),
         files=files,
-        stale=_stale(files, standings, now),
+        stale=_stale(files, statuses, now),
     )
 
 
@@ -65,26 +62,26 @@ def overview() -> str:
 def job(name: str) -> str:
     (home, file), now = scope(), time.time()
     listing = listing_named(home, name, file)
-    standing, strips = standing_of(name, JobFolder(listing.folder), now), Strips(now, hours=1)
+    status, strips = status_of(name, JobFolder(listing.folder), now), Strips(now, hours=1)
     until = request.args.get("until")
-    history = stretches(standing.folder, HISTORY_ROWS + 1, until)
-    about = facts(standing.applied, now) if standing.applied else ()
+    history = stretches(status.folder, HISTORY_ROWS + 1, until)
+    about = facts(status.applied, now) if status.applied else ()
     return render_template(
         "job.html",
-        standing=standing,
+        status=status,
         listing=listing,
-        action=_action(standing),
-        is_held=bool(load_hold(standing.folder)),
-        facts=[fact for fact in about if standing.next or fact.label != "next"],
+        action=_action(status),
+        is_held=bool(load_hold(status.folder)),
+        facts=[fact for fact in about if status.next or fact.label != "next"],
         days=strips.week.days,
-        strip=strips.of(standing, url_for("jobs.job", name=name)),
-        meters=meters(standing),
-        spend=spend_by_day([standing], now),
-        checkpoint=read_text(standing.folder.checkpoint),
+        strip=strips.of(status, url_for("jobs.job", name=name)),
+        meters=meters(status),
+        spend=spend_by_day([status], now),
+        checkpoint=read_text(status.folder.checkpoint),
         history=history[:HISTORY_ROWS],
         until=until,
         older=history[-1][0].time if history[HISTORY_ROWS:] else None,
-        stale=_stale([listing.file], [standing], now, name),
+        stale=_stale([listing.file], [status], now, name),
     )
 
 
@@ -93,15 +90,15 @@ def job(name: str) -> str:
 def beat(name: str, start: str, hours: int) -> Response:
     """A mark in a strip leads to the run that it stands for, else to that part of the history."""
     (home, file), now = scope(), time.time()
-    standing = standing_of(name, folder_named(home, name, file), now)
+    status = status_of(name, folder_named(home, name, file), now)
     try:
         first = datetime.fromisoformat(start)
         since, until = str(first), str(first + timedelta(hours=hours, seconds=-1))
     except (ValueError, OverflowError):
         abort(404)
-    if since <= str(datetime.fromtimestamp(int(now))) <= until and standing.state == "RUNNING":
+    if since <= str(datetime.fromtimestamp(int(now))) <= until and status.state == "RUNNING":
         return redirect(url_for("jobs.run", name=name, run_id="latest"))
-    lines = [*map(Line.parse, log_back_to(standing.folder, since)), standing.line]
+    lines = [*map(Line.parse, log_back_to(status.folder, since)), status.line]
     newest = {kind_of(line): line for line in lines if line and since <= line.time <= until}
     if newest and (kind := leading_kind(newest)) in ("failed", "worked"):
         return redirect(url_for("jobs.run", name=name, run_id=newest[kind].run_id))
@@ -127,24 +124,24 @@ def run(name: str, run_id: str) -> str | Response:
     )
 
 
-def _is_troubled(standing: Standing) -> bool:
-    return standing.needs_person or bool(standing.warnings)
+def _is_troubled(status: JobStatus) -> bool:
+    return status.needs_person or bool(status.warnings)
 
 
-def _action(standing: Standing) -> str | None:
+def _action(status: JobStatus) -> str | None:
     """The one thing that can be done next."""
-    if standing.state == "RUNNING":
+    if status.state == "RUNNING":
         return "stop"
-    if standing.state in ("PAUSED", "ENDED"):
-        return "resume" if load_hold(standing.folder) else None
-    return "run" if standing.applied else None
+    if status.state in ("PAUSED", "ENDED"):
+        return "resume" if load_hold(status.folder) else None
+    return "run" if status.applied else None
 
 
 def _stale(
-    files: Iterable[str], standings: Iterable[Standing], now: float, job: str | None = None
+    files: Iterable[str], statuses: Iterable[JobStatus], now: float, job: str | None = None
 ) -> list[tuple[str, str]]:
     """Each file that differs from what was applied, with the sentence that says so."""
-    applied = {standing.job: standing.applied for standing in standings if standing.applied}
+    applied = {status.job: status.applied for status in statuses if status.applied}
     return [
         (changed.file, " ".join(plain(unapplied_lines([changed]))))
         for changed in unapplied(set(files), applied, scope().home, now)

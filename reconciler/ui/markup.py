@@ -7,9 +7,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from reconciler.jobs.beats import kind_of
+from reconciler.jobs.timeline import kind_of
 from reconciler.words import moment_in_words, schedule_in_words, short_path
-from runner.text import counted, dollars, printable
+from runner.model import counted, dollars, printable
 
 
 def harmless(value: object) -> object:

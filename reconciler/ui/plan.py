@@ -10,10 +10,10 @@ from typing import NamedTuple
 import click
 from flask import Blueprint, render_template, request
 
+from reconciler.config.load import load
 from reconciler.errors import CannotProceed
-from reconciler.file.load import load
 from reconciler.planning.apply import apply_shown
-from reconciler.planning.survey import Survey, survey
+from reconciler.planning.plan import Plan, make_plan
 from reconciler.ui.scope import in_turn, scope
 from reconciler.views.plan import SIGNS, applied_lines, plan_lines
 
@@ -42,10 +42,10 @@ def show() -> str:
 @pages.post("/plan")
 @in_turn
 def apply() -> str | tuple[str, int]:
-    path, seen = scope().chosen_file(), list[Survey]()
+    path, seen = scope().chosen_file(), list[Plan]()
 
-    def look() -> Survey:
-        seen.append(_survey(path))
+    def look() -> Plan:
+        seen.append(_plan(path))
         return seen[-1]
 
     try:
@@ -60,14 +60,14 @@ def plain(lines: Iterable[str]) -> list[str]:
     return [click.unstyle(line) for line in lines]
 
 
-def _survey(path: Path) -> Survey:
-    return survey(load(path), scope().home, time.time())
+def _plan(path: Path) -> Plan:
+    return make_plan(load(path), scope().home, time.time())
 
 
 def _page(path: Path, refusal: str | None = None) -> str:
     about = {"file": str(path), "files": scope().files(), "refusal": refusal}
     try:
-        found = _survey(path)
+        found = _plan(path)
     except CannotProceed as error:
         return render_template(
             "plan.html", found=None, problem=str(error), paragraphs=[], summary=[], **about

@@ -9,11 +9,11 @@ from typing import NamedTuple, ParamSpec, TypeVar
 
 from flask import current_app, request
 
+from reconciler.config.find import find_file
 from reconciler.errors import CannotProceed
-from reconciler.file.find import find_file
 from reconciler.jobs.lookup import listings
-from runner.store.files import Damaged
-from runner.timing.clock import in_zone_of
+from runner.model import in_zone_of
+from runner.store import Damaged
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
+from reconciler.config.document import MAX_BYTES
 from reconciler.errors import CannotProceed, explanation
-from reconciler.file.document import MAX_BYTES
 from reconciler.ui import actions, editor, jobs, markup, plan
 from reconciler.ui.guard import LOOPBACK, Guard, with_headers
 from reconciler.ui.scope import Scope

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from reconciler.diagnosis.examine import Report
-from reconciler.diagnosis.result import Result
+from reconciler.doctor.examine import Report
+from reconciler.doctor.result import Result
 from reconciler.views.terminal import folded, joined, styled
 from reconciler.words import listed
-from runner.text import counted
+from runner.model import counted
 
 _MOST_NAMES = 5
 _MARGIN = " " * 19

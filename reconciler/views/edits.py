@@ -6,13 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reconciler.adding.preview import Addition
+from reconciler.config.find import find_file, where_jobs_are
+from reconciler.editing.addition import Addition
 from reconciler.errors import CannotProceed
-from reconciler.file.find import find_file, where_jobs_are
 from reconciler.views.job import cautions, cost, timing
 from reconciler.views.terminal import Fact, fact_lines, folded, styled
 from reconciler.words import listed, schedule_in_words, short_path
-from runner.timing import slots
+from runner.model import slots
 
 
 class Removal(NamedTuple):

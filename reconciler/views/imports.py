@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from reconciler.importing.claude_jobs import root
-from reconciler.importing.proposal import Outcome, Proposal
+from reconciler.editing.importing.claude_jobs import root
+from reconciler.editing.importing.proposal import Outcome, Proposal
 from reconciler.views.edits import command_for, signed_lines
 from reconciler.views.terminal import folded, joined, styled
 from reconciler.words import listed, short_path
-from runner.text import counted
+from runner.model import counted
 
 
 def proposal_lines(proposal: Proposal) -> Iterator[str]:

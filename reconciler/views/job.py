@@ -16,14 +16,10 @@ from reconciler.words import (
     schedule_in_words,
     short_path,
 )
-from runner.claude.fence import allowed_deletions, is_unfenced
-from runner.claude.rules import FILE_TOOLS, command_of
-from runner.job import Job
-from runner.notices.policy import channel_name
-from runner.store.applied import Applied
-from runner.text import counted, dollars, duration, local_time, one_line
-from runner.timing import slots
-from runner.timing.schedule import Schedule
+from runner.model import Job, Schedule, counted, dollars, duration, local_time, one_line, slots
+from runner.notices import channel_name
+from runner.store import Applied
+from runner.workers import FILE_TOOLS, allowed_deletions, command_of, is_unfenced
 
 MONTH_DAYS = 31
 _TOLD_OF = {
@@ -66,7 +62,7 @@ def facts(applied: Applied, now: float) -> Iterator[Fact]:
 def timing(applied: Applied, now: float) -> Iterator[Fact]:
     job, schedule = applied.job, applied.job.schedule
     when = schedule_in_words(schedule)
-    if not schedule.timezone and (zone := applied.surroundings.environment.get("TZ")):
+    if not schedule.timezone and (zone := applied.recorded.environment.get("TZ")):
         when += f" (TZ={zone})"
     when += f", up to {duration(job.jitter)} later" if job.jitter else ""
     when += f", until {local_time(applied.ends)}" if applied.ends else ""

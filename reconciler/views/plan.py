@@ -6,16 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from reconciler.planning.changes import Change, Installed
 from reconciler.planning.checks import NO_DESKTOP, Finding, reaches_nobody
-from reconciler.planning.plan import Change, Installed
-from reconciler.planning.survey import Survey
-from reconciler.views.differences import Difference, changes_schedule, differences
+from reconciler.planning.differences import Difference, changes_schedule, differences
+from reconciler.planning.plan import Plan
 from reconciler.views.job import cautions, cost, facts, outlook, timing
 from reconciler.views.terminal import LABEL_WIDTH, Fact, fact_lines, folded, joined, styled, width
 from reconciler.words import listed, schedule_in_words, short_path
 from renderers import scheduler_named
-from runner.job import WATCHDOG
-from runner.text import counted, dollars
+from runner.model import WATCHDOG, counted, dollars
 
 SIGNS = {"create": "+", "update": "~", "delete": "-"}
 _WATCHDOG_FACTS = (
@@ -24,7 +23,7 @@ _WATCHDOG_FACTS = (
 )
 
 
-def plan_lines(found: Survey, *, verbose: bool = False) -> Iterator[str]:
+def plan_lines(found: Plan, *, verbose: bool = False) -> Iterator[str]:
     yield f"File       {found.config.path}"
     yield f"Scheduler  {found.scheduler}"
     for change in found.changes:
@@ -40,7 +39,7 @@ def plan_lines(found: Survey, *, verbose: bool = False) -> Iterator[str]:
     yield from ("", *_summary(found))
 
 
-def applied_lines(found: Survey, pending: set[str]) -> Iterator[str]:
+def applied_lines(found: Plan, pending: set[str]) -> Iterator[str]:
     done = [change for change in found.changes if change.job not in pending]
     yield ""
     yield styled(f"Applied: {_counts(done, ('created', 'updated', 'deleted'))}.", "OK", bold=True)
@@ -63,7 +62,7 @@ def applied_lines(found: Survey, pending: set[str]) -> Iterator[str]:
         yield from folded("", text)
 
 
-def plan_json(found: Survey, *, verbose: bool = False) -> dict[str, Any]:
+def plan_json(found: Plan, *, verbose: bool = False) -> dict[str, Any]:
     return {
         "file": str(found.config.path),
         "scheduler": found.scheduler,
@@ -86,7 +85,7 @@ def _counts(changes: Iterable[Change], words: tuple[str, str, str]) -> str:
     )
 
 
-def _change(change: Change, found: Survey) -> Iterator[str]:
+def _change(change: Change, found: Plan) -> Iterator[str]:
     job, before, after = change
     changed = differences(before, after) if before and after else []
     heading = styled(f"{SIGNS[change.action]} {job}", change.action, bold=True)
@@ -102,7 +101,7 @@ def _change(change: Change, found: Survey) -> Iterator[str]:
         yield from fact_lines(_consequences(before, after, changed, found.now), column=column)
 
 
-def _remark(change: Change, changed: list[Difference], found: Survey) -> str:
+def _remark(change: Change, changed: list[Difference], found: Plan) -> str:
     job, before, after = change
     if before is None:
         return "create"
@@ -154,7 +153,7 @@ def _native_text(change: Change) -> dict[str, str]:
     }
 
 
-def _notes(found: Survey) -> Iterator[str]:
+def _notes(found: Plan) -> Iterator[str]:
     by_file, strays = defaultdict[str, list[str]](list), []
     for job, scheduler, marker, *_ in found.unmanaged:
         if marker and os.path.exists(marker.file):
@@ -189,7 +188,7 @@ def _findings(findings: Iterable[Finding]) -> Iterator[str]:
         yield from folded(lead, f"{listed(jobs)}: {text}.")
 
 
-def _summary(found: Survey) -> Iterator[str]:
+def _summary(found: Plan) -> Iterator[str]:
     jobs = [installed.applied for installed in found.desired.values() if installed.applied]
     if not found.changes:
         state = f"{counted(len(jobs), 'job')} in {found.scheduler}, as the file says"

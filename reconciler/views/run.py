@@ -8,11 +8,11 @@ from reconciler.jobs.history import PastRun
 from reconciler.jobs.steps import Step
 from reconciler.views.terminal import Fact, fact_lines, joined, styled
 from reconciler.words import command_in_words, short_path
-from runner.store.line import Line
-from runner.text import counted, dollars, duration, local_time
+from runner.model import Word, counted, dollars, duration, local_time
+from runner.store import Line
 
 if TYPE_CHECKING:
-    from reconciler.jobs.rehearsal import Rehearsal
+    from reconciler.jobs.dry_run import DryRun
 
 _LEADS = {"tool": "> ", "result": "    ", "error": "  ! "}
 
@@ -25,7 +25,7 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
     yield Fact("started", f"{local_time(record.started, '%Y-%m-%d %H:%M:%S')}, {reason}")
     if record.ended:
         yield Fact("took", duration(max(record.ended - record.started, 0)))
-    if record.word != "OK":
+    if record.word != Word.OK:
         yield Fact("cause", record.cause)
     if record.cli_version:
         turns = counted(record.turns or 0, "turn")
@@ -62,8 +62,8 @@ def run_json(run: PastRun) -> dict[str, Any]:
     }
 
 
-def rehearsal_lines(rehearsal: "Rehearsal") -> Iterator[str]:
-    workdir, variables, gates, arguments, prompt = rehearsal
+def dry_run_lines(dry_run: "DryRun") -> Iterator[str]:
+    workdir, variables, gates, arguments, prompt = dry_run
     about = [Fact("in", workdir), Fact("with", ", ".join(variables))]
     about += [Fact("gate", f"{name}: {command_in_words(gate)}") for name, gate in gates.items()]
     yield from fact_lines(about, "")

@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
 
-from reconciler.planning.survey import Survey
+from reconciler.planning.plan import Plan
 from reconciler.selftest.file import EVERY_MINUTES, TestFile
 from reconciler.views.terminal import Fact, fact_lines, folded, joined, styled
 from reconciler.words import command_in_words, listed, short_path
 from renderers import scheduler_named
 from renderers.entry import PREFIX
-from runner.job import Job
-from runner.text import dollars
+from runner.model import Job, dollars
 
 STEPS = 4
 
 
-def proposal_lines(file: TestFile, found: Survey) -> Iterator[str]:
+def proposal_lines(file: TestFile, found: Plan) -> Iterator[str]:
     yield from folded(
         "",
         f"This creates one entry in {file.scheduler}, starts it once, waits for it to start by "

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from reconciler.skill.install import AGENTS, Target
 from reconciler.views.terminal import folded, joined, styled
 from reconciler.words import listed, short_path
-from runner.text import printable
+from runner.model import printable
 
 
 class Installation(NamedTuple):

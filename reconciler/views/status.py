@@ -5,57 +5,56 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any
 
-from reconciler.jobs.standing import Standing
+from reconciler.jobs.status import JobStatus
 from reconciler.jobs.unapplied import Unapplied
 from reconciler.views.terminal import Fact, Styled, fact_lines, folded, joined, styled
 from reconciler.words import listed, moment_in_words, short_path
-from runner.store.line import NOT_FINISHED, Line
-from runner.text import dollars
-from runner.timing.clock import in_zone_of
+from runner.model import dollars, in_zone_of
+from runner.store import NOT_FINISHED, Line
 
 _LONGEST_ALIGNED_NAME = 20
 
 
-def status_table(standings: Sequence[Standing], now: float) -> Iterator[str]:
+def status_table(statuses: Sequence[JobStatus], now: float) -> Iterator[str]:
     spends = any(
-        s.spent_this_month or (s.applied and s.applied.job.starts_claude) for s in standings
+        s.spent_this_month or (s.applied and s.applied.job.starts_claude) for s in statuses
     )
     heading = ["JOB", "STATE", "LAST RUN", "NEXT", *(["TODAY", "MONTH"] if spends else [])]
-    rows = [_row(standing, now)[: len(heading)] for standing in standings]
+    rows = [_row(status, now)[: len(heading)] for status in statuses]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     widths[0] = min(widths[0], _LONGEST_ALIGNED_NAME)
     yield styled("  ".join(_padded(heading, widths)).rstrip(), dim=True)
-    for standing, row in zip(standings, rows, strict=True):
+    for status, row in zip(statuses, rows, strict=True):
         name, state, *rest = _padded(row, widths)
         tail = f"  {'  '.join(rest)}".rstrip()
-        yield joined(styled(name, bold=True), "  ", styled(state, standing.state), tail)
-        yield from _explanation(standing)
+        yield joined(styled(name, bold=True), "  ", styled(state, status.state), tail)
+        yield from _explanation(status)
     here = datetime.fromtimestamp(now).astimezone()
-    schedules = (standing.applied.job.schedule for standing in standings if standing.applied)
+    schedules = (status.applied.job.schedule for status in statuses if status.applied)
     if any(s.timezone and s.local(now).utcoffset() != here.utcoffset() for s in schedules):
         yield styled(f"Times are on this machine's clock ({here:%Z}).", dim=True)
 
 
-def status_page(standing: Standing, now: float) -> Iterator[str]:
+def status_page(status: JobStatus, now: float) -> Iterator[str]:
     from reconciler.views.job import facts
 
-    yield joined(styled(standing.job, bold=True), "  ", styled(standing.state, standing.state))
-    if standing.reason:
-        yield from folded("  ", standing.reason)
-    if standing.line and standing.state != "RUNNING":
-        yield joined("  ", status_line(standing.line))
-    for warning in standing.warnings:
+    yield joined(styled(status.job, bold=True), "  ", styled(status.state, status.state))
+    if status.reason:
+        yield from folded("  ", status.reason)
+    if status.line and status.state != "RUNNING":
+        yield joined("  ", status_line(status.line))
+    for warning in status.warnings:
         yield from folded("  ! ", warning, "warning")
     about = []
-    if applied := standing.applied:
-        with _on_its_clock(standing):
-            about = [fact for fact in facts(applied, now) if standing.next or fact.label != "next"]
+    if applied := status.applied:
+        with _on_its_clock(status):
+            about = [fact for fact in facts(applied, now) if status.next or fact.label != "next"]
         if applied.job.starts_claude:
-            today, month = dollars(standing.spent_today), dollars(standing.spent_this_month)
+            today, month = dollars(status.spent_today), dollars(status.spent_this_month)
             about.append(Fact("spent", f"{today} today, {month} this month"))
         about.append(Fact("file", f"{short_path(applied.file)}, on {applied.scheduler}"))
     yield ""
-    yield from fact_lines([*about, Fact("folder", short_path(str(standing.folder.path)))], "  ")
+    yield from fact_lines([*about, Fact("folder", short_path(str(status.folder.path)))], "  ")
 
 
 def status_line(line: Line) -> Styled:
@@ -74,42 +73,42 @@ def _in_words(unapplied: Unapplied) -> str:
     return f"{short_path(file)} {text}"
 
 
-def status_json(standing: Standing, stale: Sequence[Unapplied]) -> dict[str, Any]:
-    applied, following = standing.applied, None
+def status_json(status: JobStatus, stale: Sequence[Unapplied]) -> dict[str, Any]:
+    applied, following = status.applied, None
     own = [each for each in stale if applied and each.file == applied.file]
-    if applied and standing.next:
-        with _on_its_clock(standing):
-            following = applied.job.schedule.local(standing.next).isoformat()
+    if applied and status.next:
+        with _on_its_clock(status):
+            following = applied.job.schedule.local(status.next).isoformat()
     return {
-        "job": standing.job,
-        "state": standing.state,
-        "line": str(standing.line) if standing.line else None,
+        "job": status.job,
+        "state": status.state,
+        "line": str(status.line) if status.line else None,
         "next": following,
-        "folder": str(standing.folder.path),
+        "folder": str(status.folder.path),
         "file": applied.file if applied else None,
-        "reason": standing.reason,
-        "needs_attention": standing.needs_person,
-        "spent": {"today": standing.spent_today, "month": round(standing.spent_this_month, 6)},
-        "warnings": [*standing.warnings, *map(_in_words, own)],
-        "unapplied": any(standing.job in each.jobs for each in own),
+        "reason": status.reason,
+        "needs_attention": status.needs_person,
+        "spent": {"today": status.spent_today, "month": round(status.spent_this_month, 6)},
+        "warnings": [*status.warnings, *map(_in_words, own)],
+        "unapplied": any(status.job in each.jobs for each in own),
     }
 
 
-def _on_its_clock(standing: Standing) -> AbstractContextManager[None]:
-    return in_zone_of(standing.applied.surroundings.environment if standing.applied else {})
+def _on_its_clock(status: JobStatus) -> AbstractContextManager[None]:
+    return in_zone_of(status.applied.recorded.environment if status.applied else {})
 
 
-def _row(standing: Standing, now: float) -> list[str]:
+def _row(status: JobStatus, now: float) -> list[str]:
     today, last = datetime.fromtimestamp(now).date(), "-"
-    if standing.line:
-        with _on_its_clock(standing):
-            instant = standing.line.instant
+    if status.line:
+        with _on_its_clock(status):
+            instant = status.line.instant
         last = moment_in_words(datetime.fromtimestamp(instant), today)
-    following = standing.next and moment_in_words(datetime.fromtimestamp(standing.next), today)
-    spends = standing.spent_this_month or (standing.applied and standing.applied.job.starts_claude)
-    amounts = (standing.spent_today, standing.spent_this_month)
+    following = status.next and moment_in_words(datetime.fromtimestamp(status.next), today)
+    spends = status.spent_this_month or (status.applied and status.applied.job.starts_claude)
+    amounts = (status.spent_today, status.spent_this_month)
     spent = [dollars(amount) if spends else "-" for amount in amounts]
-    return [standing.job, standing.state, last, following or "-", *spent]
+    return [status.job, status.state, last, following or "-", *spent]
 
 
 def _padded(cells: list[str], widths: list[int]) -> list[str]:
@@ -119,12 +118,12 @@ def _padded(cells: list[str], widths: list[int]) -> list[str]:
     ]
 
 
-def _explanation(standing: Standing) -> Iterator[str]:
-    line, is_calm = standing.line, not standing.needs_person
-    if standing.reason and standing.state != "NEW":
-        yield from folded("  ", standing.reason, dim=is_calm)
-    if line and line.summary not in (NOT_FINISHED, standing.reason):
-        earlier = "" if line.word == standing.state else f"last run {line.word}: "
+def _explanation(status: JobStatus) -> Iterator[str]:
+    line, is_calm = status.line, not status.needs_person
+    if status.reason and status.state != "NEW":
+        yield from folded("  ", status.reason, dim=is_calm)
+    if line and line.summary not in (NOT_FINISHED, status.reason):
+        earlier = "" if line.word == status.state else f"last run {line.word}: "
         yield from folded("  ", earlier + line.outcome, dim=is_calm)
-    for warning in standing.warnings:
+    for warning in status.warnings:
         yield from folded("  ! ", warning, "warning")

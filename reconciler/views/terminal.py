@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from runner.text import printable
+from runner.model import printable
 
 LABEL_WIDTH = 9
 _COLOURS = {

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from runner.job import Budget
-from runner.outcome.verdict import Halt, skip
+from runner.model.causes import Cause
+from runner.model.job import Budget
+from runner.model.text import dollars
+from runner.model.verdict import Halt, skip
 from runner.store.ledger import Ledger
-from runner.text import dollars
 
 SMALLEST_USEFUL = 0.005
 _REFILLED = {"day": "tomorrow", "month": "next month"}
@@ -20,16 +21,16 @@ class Allowance(NamedTuple):
 def allowance(budget: Budget, ledger: Ledger, now: float) -> Allowance:
     options = [Allowance(budget.run, "run")]
     periods = (
-        ("month", budget.month, ledger.in_month(now)),
-        ("day", budget.day, ledger.on_day(now)),
+        ("month", Cause.BUDGET_MONTH, budget.month, ledger.in_month(now)),
+        ("day", Cause.BUDGET_DAY, budget.day, ledger.on_day(now)),
     )
-    for period, limit, spent in periods:
+    for period, cause, limit, spent in periods:
         if limit is None:
             continue
         if spent and limit - spent < SMALLEST_USEFUL:
             raise Halt(
                 skip(
-                    f"budget-{period}",
+                    cause,
                     f"the {period}'s budget is spent ({dollars(spent)} of {dollars(limit)}); "
                     f"it runs again {_REFILLED[period]}, or raise `budget.{period}`",
                 )

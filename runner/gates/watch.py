@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from runner.gates import files
-from runner.outcome.endings import cut_short
-from runner.outcome.verdict import Halt, fail
+from runner.model.causes import Cause
+from runner.model.endings import cut_short
+from runner.model.text import counted, duration, one_line
+from runner.model.verdict import Halt, fail
 from runner.process.capture import Capture
-from runner.process.supervise import POLL_SECONDS
-from runner.running.run import Run
+from runner.process.run import Run
+from runner.process.supervision import POLL_SECONDS
 from runner.store.files import Damaged, read_json, write_json
-from runner.text import counted, duration, one_line
 
 OUTPUT_BYTES = 2**20
 ECHOES_TOLERATED = 3
@@ -131,7 +132,9 @@ class Watch:
                 raise Halt(cut_short("watch", reason, job.timeout))
             if time.monotonic() > deadline:
                 fix = "is a drive not answering? Else narrow `watch`, or raise `timeout`"
-                raise Halt(fail("gate", f"watch timed out after {duration(job.timeout)}; {fix}"))
+                raise Halt(
+                    fail(Cause.GATE, f"watch timed out after {duration(job.timeout)}; {fix}")
+                )
             thread.join(POLL_SECONDS)
         if isinstance(answer[0], Exception):
             raise _explained(answer[0])
@@ -149,7 +152,7 @@ class Watch:
 
         finished = self._run.execute("watch_command", command, timeout, listener=take)
         if finished.code:
-            raise Halt(fail("gate", finished.complaint("watch_command") + "; it must exit 0"))
+            raise Halt(fail(Cause.GATE, finished.complaint("watch_command") + "; it must exit 0"))
         return self._run.secrets.redact(output.text), digest.hexdigest()
 
 
@@ -160,7 +163,7 @@ def _explained(error: Exception) -> Exception:
         problem = f"cannot read {error.filename}: {error.strerror}; narrow `watch` or allow it"
     else:
         return error
-    return Halt(fail("gate", f"watch: {problem}"))
+    return Halt(fail(Cause.GATE, f"watch: {problem}"))
 
 
 def _build(fields: dict[str, Any]) -> Seen:

@@ -6,16 +6,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from runner.job import Job
+from runner.model.job import Job
+from runner.model.schedule import Schedule
 from runner.notices.channels import send
 from runner.notices.outbox import channels_of
 from runner.notices.ping import ping
 from runner.notices.policy import DAY_SECONDS, Notice
-from runner.secrets import Secrets
-from runner.store.applied import Applied, Surroundings
+from runner.store.applied import Applied, RecordedEnvironment
 from runner.store.folder import JobFolder
 from runner.store.line import Line, new_run_id
-from runner.timing.schedule import Schedule
+from runner.store.secrets import Secrets
 
 
 def report_unwritable(folder: JobFolder, applied: Applied, error: OSError, now: float) -> None:
@@ -37,7 +37,7 @@ def report_unloadable(name: str, home: Path, problem: str, now: float) -> None:
         environment.setdefault("XDG_RUNTIME_DIR", f"/run/user/{os.getuid()}")
     stand_in = Applied(
         Job(name, Schedule(), str(home)),
-        Surroundings(environment, {}, umask=0o077),
+        RecordedEnvironment(environment, {}, umask=0o077),
         file="",
         scheduler="",
         start=(),

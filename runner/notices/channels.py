@@ -6,17 +6,17 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
+from runner.model.endings import how_it_ended
+from runner.model.text import duration, one_line, printable
 from runner.notices.desktop import desktop_command
 from runner.notices.outbox import COMMAND, DESKTOP
 from runner.notices.policy import Notice, channel_name
-from runner.outcome.endings import how_it_ended
 from runner.process.capture import Capture
+from runner.process.environment import job_environment, plain_environment
 from runner.process.programs import arguments_of, startable
-from runner.process.supervise import Launch, supervise
-from runner.running.environment import job_environment, plain_environment
-from runner.secrets import SecretError, Secrets
+from runner.process.supervision import Launch, supervise
 from runner.store.applied import Applied
-from runner.text import duration, one_line, printable
+from runner.store.secrets import SecretError, Secrets
 
 NOTIFIER_SECONDS = 30
 VARIABLE_CHARACTERS = 8000
@@ -55,7 +55,12 @@ def call_out(applied: Applied, secrets: Secrets, url: str, order: dict[str, str]
         request = json.dumps({**order, "url": secrets.fill(url)}).encode()
     except SecretError as error:
         return str(error)
-    return _call(applied, secrets, [sys.executable, "-I", "-m", "runner.notices.courier"], request)
+    return _call(
+        applied,
+        secrets,
+        [sys.executable, "-I", "-W", "ignore", "-m", "runner.notices.network"],
+        request,
+    )
 
 
 def _call(
@@ -74,7 +79,7 @@ def _call(
     said = Capture()
     try:
         program = startable(arguments, workdir, environment)
-        umask = applied.surroundings.umask
+        umask = applied.recorded.umask
         launch = Launch(program, workdir, environment, NOTIFIER_SECONDS, umask, stdin)
         ended = supervise(launch, lambda lines: None, said.add)
     except OSError as error:

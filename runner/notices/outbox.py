@@ -3,12 +3,12 @@
 import contextlib
 from typing import Any, NamedTuple
 
-from runner.job import Job
+from runner.model.job import Job
 from runner.notices.policy import Notice
-from runner.secrets import Secrets
 from runner.store.applied import Applied
 from runner.store.files import Damaged, read_json, remove, write_json
 from runner.store.folder import JobFolder
+from runner.store.secrets import Secrets
 
 COMMAND, DESKTOP = "notify_command", "desktop"
 KEPT = 30

@@ -2,19 +2,20 @@
 
 import contextlib
 
+from runner.model.causes import Word
 from runner.notices.policy import is_trouble
-from runner.secrets import Secrets
 from runner.store.applied import Applied
 from runner.store.files import remove, replace
 from runner.store.folder import JobFolder
 from runner.store.record import Record
+from runner.store.secrets import Secrets
 
 
 def signal_for(record: Record, *, is_failing: bool) -> str:
     """The ending of a Healthchecks URL. A silent skip is neither a success nor a failure."""
-    if record.word == "OK":
+    if record.word == Word.OK:
         return "fail" if is_failing else ""
-    return "fail" if record.word == "FAIL" or is_trouble(record) else "log"
+    return "fail" if record.word == Word.FAIL or is_trouble(record) else "log"
 
 
 def ping(folder: JobFolder, applied: Applied, secrets: Secrets, signal: str) -> None:

@@ -4,13 +4,13 @@ import re
 from typing import NamedTuple
 from zlib import crc32
 
-from runner.job import SECRET_REFERENCE, Job
-from runner.outcome.causes import treatment_of
+from runner.model.causes import Cause, Word, treatment_of
+from runner.model.job import SECRET_REFERENCE, Job
+from runner.model.text import local_time
 from runner.store.controls import Hold
 from runner.store.line import Line
 from runner.store.record import Record
 from runner.store.state import Alerts
-from runner.text import local_time
 
 DAY_SECONDS = 24 * 3600
 _SHORTEST_DAY = 22 * 3600
@@ -75,13 +75,13 @@ def notice_for(
     wanted, headline, remarks = job.notify_on == "always" or hold is not None, "", []
     beyond_failures = job.notify_on != "failure"
     if is_trouble(record):
-        failure = record.word == "FAIL"
+        failure = record.word == Word.FAIL
         earlier = _recent(alerts, record.cause, now)
         relapse = failure and record.cause not in alerts.open and len(earlier) < RELAPSES_TOLD
         is_due = not treatment_of(record.cause).told_once_in and _is_daily(job, record)
         if relapse or is_due or not earlier:
             wanted, alerts = True, told(alerts, record.cause, now, failure=failure)
-    elif record.word == "OK" and alerts.open and not is_failing:
+    elif record.word == Word.OK and alerts.open and not is_failing:
         wanted, headline, remarks = wanted or beyond_failures, "recovered", ["It has recovered."]
         if any(len(_recent(alerts, cause, now)) >= RELAPSES_TOLD for cause in alerts.open):
             remarks.append(_FLAPPING)
@@ -90,7 +90,7 @@ def notice_for(
         headline, key, when = "needs attention", _attention_key(record.summary), record.slot or now
         if is_news(alerts, key, when) or _is_daily(job, record):
             wanted, alerts = True, told(alerts, key, when, failure=False)
-    if record.cause == "done" and job.notify_on == "result":
+    if record.cause == Cause.DONE and job.notify_on == "result":
         wanted = True
     if not wanted:
         return None, alerts

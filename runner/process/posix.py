@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Self
 
-from runner import process as this_process
+import runner
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -29,7 +29,7 @@ class Tree:
     def __init__(
         self, arguments: Sequence[str], workdir: str, environment: Mapping[str, str], umask: int
     ) -> None:
-        self._adopts = this_process.runs_one_program_at_a_time and _adopt_orphans(True)
+        self._adopts = runner.runs_one_program_at_a_time and _adopt_orphans(True)
         self._mark = _mark_in(environment)
         self.ended = 0
         pipe = subprocess.PIPE

@@ -1,1 +1,107 @@
 """The job folder: plain files, private to the user, replaced atomically."""
+
+from runner.store.applied import (
+    Applied,
+    RecordedEnvironment,
+    load_applied,
+    load_deleted,
+    save_applied,
+)
+from runner.store.controls import (
+    Hold,
+    Request,
+    asking_to_stop,
+    load_hold,
+    load_request,
+    save_hold,
+    save_request,
+)
+from runner.store.files import (
+    Damaged,
+    TooNew,
+    last_lines,
+    make_folder,
+    patiently,
+    private,
+    read_text,
+    remove,
+    replace,
+)
+from runner.store.folder import JobFolder, RunFolder, locked
+from runner.store.index import (
+    APPLY_LOCK_NAME,
+    INDEX_NAME,
+    Index,
+    Listing,
+    listing_of,
+    load_index,
+    save_index,
+    watchdog_folder,
+)
+from runner.store.ledger import load_ledger
+from runner.store.line import (
+    MISSED,
+    NOT_FINISHED,
+    NOTHING_NEW,
+    Line,
+    history,
+    logged,
+    new_run_id,
+    read_status,
+)
+from runner.store.record import Record, load_record
+from runner.store.secrets import MASK, SHORTEST_MASKED, SecretError, Secrets
+from runner.store.state import State, load_state, save_state
+
+__all__ = [
+    "APPLY_LOCK_NAME",
+    "INDEX_NAME",
+    "MASK",
+    "MISSED",
+    "NOTHING_NEW",
+    "NOT_FINISHED",
+    "SHORTEST_MASKED",
+    "Applied",
+    "Damaged",
+    "Hold",
+    "Index",
+    "JobFolder",
+    "Line",
+    "Listing",
+    "Record",
+    "RecordedEnvironment",
+    "Request",
+    "RunFolder",
+    "SecretError",
+    "Secrets",
+    "State",
+    "TooNew",
+    "asking_to_stop",
+    "history",
+    "last_lines",
+    "listing_of",
+    "load_applied",
+    "load_deleted",
+    "load_hold",
+    "load_index",
+    "load_ledger",
+    "load_record",
+    "load_request",
+    "load_state",
+    "locked",
+    "logged",
+    "make_folder",
+    "new_run_id",
+    "patiently",
+    "private",
+    "read_status",
+    "read_text",
+    "remove",
+    "replace",
+    "save_applied",
+    "save_hold",
+    "save_index",
+    "save_request",
+    "save_state",
+    "watchdog_folder",
+]

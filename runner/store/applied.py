@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from runner.job import Budget, Job
+from runner.model.job import Budget, Job
+from runner.model.schedule import Schedule
 from runner.store.files import read_json, write_json
 from runner.store.folder import JobFolder
-from runner.timing.schedule import Schedule
 
 
-class Surroundings(NamedTuple):
+class RecordedEnvironment(NamedTuple):
     """Recorded at the first apply, so that a run is the same however it is started."""
 
     environment: Mapping[str, str]
@@ -20,7 +20,7 @@ class Surroundings(NamedTuple):
 
 class Applied(NamedTuple):
     job: Job
-    surroundings: Surroundings
+    recorded: RecordedEnvironment
     file: str
     scheduler: str
     start: tuple[str, ...]
@@ -52,7 +52,7 @@ def load_deleted(folder: JobFolder) -> Applied | None:
 def save_applied(folder: JobFolder, applied: Applied) -> None:
     job = applied.job
     nested = {"schedule": job.schedule._asdict(), "budget": job.budget._asdict()}
-    parts = {"job": job._asdict() | nested, "surroundings": applied.surroundings._asdict()}
+    parts = {"job": job._asdict() | nested, "recorded": applied.recorded._asdict()}
     write_json(folder.job, applied._asdict() | parts, durable=True)
 
 
@@ -62,7 +62,7 @@ def _build(fields: dict[str, Any]) -> Applied:
         "schedule": Schedule(**_with_tuples(job["schedule"])),
         "budget": Budget(**job["budget"]),
     }
-    fields |= {"job": Job(**job), "surroundings": Surroundings(**fields["surroundings"])}
+    fields |= {"job": Job(**job), "recorded": RecordedEnvironment(**fields["recorded"])}
     return Applied(**_with_tuples(fields))
 
 

@@ -9,11 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from runner.model.problem import ProblemError
+
 FORMAT = 1
 T = TypeVar("T")
 
 
-class Damaged(Exception):
+class Damaged(ProblemError):
     """A stored file exists but cannot be used. The text names it."""
 
 
@@ -90,12 +92,12 @@ def read_json(path: Path, build: Callable[[dict[str, Any]], T]) -> T | None:
     try:
         fields = json.loads(patiently(path.read_bytes))
         if fields.pop("format") > FORMAT:
-            raise TooNew(f"{path} was written by a newer heartbeats; upgrade this one")
+            raise TooNew(f"{path} was written by a newer heartbeats", "upgrade this one")
         return build(fields)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise Damaged(f"{path} is damaged; `heartbeats apply` restores it") from error
+        raise Damaged(f"{path} is damaged", "`heartbeats apply` restores it") from error
 
 
 def append_line(path: Path, line: str, *, rotate_at: int) -> None:

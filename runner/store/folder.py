@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-class Place:
+class FileNamed:
     """A name in a folder, joined only when it is asked for."""
 
     def __init__(self, name: str) -> None:
@@ -16,26 +16,26 @@ class Place:
 
 
 class JobFolder:
-    job = Place("job.json")
-    deleted_job = Place("job.deleted.json")
-    status = Place("status.txt")
-    log = Place("runs.log")
-    runs = Place("runs")
-    receipt = Place("receipt.json")
-    last_output = Place("last-output.json")
-    checkpoint = Place("checkpoint.md")
-    conversation = Place("conversation.json")
-    state = Place("state.json")
-    ledger = Place("ledger.json")
-    seen = Place("seen.json")
-    outbox = Place("outbox.json")
-    hold = Place("hold.json")
-    request = Place("request.json")
-    process = Place("process.json")
-    ping_problem = Place("ping-problem.txt")
-    unwritable = Place("unwritable")
-    runner_log = Place("runner.log")
-    lock = Place("lock")
+    job = FileNamed("job.json")
+    deleted_job = FileNamed("job.deleted.json")
+    status = FileNamed("status.txt")
+    log = FileNamed("runs.log")
+    runs = FileNamed("runs")
+    receipt = FileNamed("receipt.json")
+    last_output = FileNamed("last-output.json")
+    checkpoint = FileNamed("checkpoint.md")
+    conversation = FileNamed("conversation.json")
+    state = FileNamed("state.json")
+    ledger = FileNamed("ledger.json")
+    seen = FileNamed("seen.json")
+    outbox = FileNamed("outbox.json")
+    hold = FileNamed("hold.json")
+    request = FileNamed("request.json")
+    process = FileNamed("process.json")
+    ping_problem = FileNamed("ping-problem.txt")
+    unwritable = FileNamed("unwritable")
+    runner_log = FileNamed("runner.log")
+    lock = FileNamed("lock")
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)

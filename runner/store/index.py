@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from runner.job import WATCHDOG
+from runner.model.job import WATCHDOG
 from runner.store.applied import Applied
 from runner.store.files import make_folder, read_json, write_json
 

@@ -3,10 +3,10 @@
 import contextlib
 from typing import Any, NamedTuple
 
+from runner.model.text import local_time
 from runner.store.files import Damaged, read_json, write_json
 from runner.store.folder import JobFolder
 from runner.store.line import history
-from runner.text import local_time
 
 DAYS_KEPT = 400
 _LINES_IN_A_MONTH = 31 * 24 * 60

@@ -5,9 +5,9 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
+from runner.model.text import local_time
 from runner.store.files import append_line, last_lines, read_text, replace
 from runner.store.folder import JobFolder
-from runner.text import local_time
 
 NOTHING_NEW = "nothing new"
 NOT_FINISHED = "started, not finished"

@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from runner.job import Budget
+from runner.model.causes import Cause, Word
+from runner.model.job import Budget
 from runner.store.files import read_json, write_json
 from runner.store.folder import RunFolder
 from runner.store.line import NOT_FINISHED, Line
@@ -16,8 +17,8 @@ class Record(NamedTuple):
     slot: int | None = None
     """None for a run that was asked for."""
     ended: float | None = None
-    word: str = "FAIL"
-    cause: str = "died"
+    word: Word = Word.FAIL
+    cause: Cause = Cause.DIED
     summary: str = NOT_FINISHED
     cost: float | None = None
     cap: float | None = None

@@ -5,11 +5,11 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from runner.model.schedule import Schedule
 from runner.store.files import Damaged, read_json, write_json
 from runner.store.folder import JobFolder
 from runner.store.line import MADE_UP, NOT_FINISHED, WAITS, Line, history, read_status, started_at
 from runner.store.record import Record
-from runner.timing.schedule import Schedule
 
 
 class Alerts(NamedTuple):

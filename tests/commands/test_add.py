@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from reconciler.adding.moments import absolute_time
-from reconciler.commands.add import command
-from reconciler.file.keys import JOB_KEYS
-from reconciler.file.load import load
-from reconciler.file.problems import BadValue
+from reconciler.cli.add import command
+from reconciler.config.keys import JOB_KEYS
+from reconciler.config.load import load
+from reconciler.config.problems import BadValue
+from reconciler.editing.typed_times import absolute_time
 
 HOURLY = ("--every", "1h")
 KEPT = "# Mine.\r\njobs:\r\n    old:   # stays\r\n        at: 7am\r\n        command: 'true'\r\n"

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconciler.file.edit import add_job, add_setting
-from reconciler.file.load import load, parse
-from reconciler.importing.hand_made import hand_made
-from reconciler.importing.times import schedule_keys
+from reconciler.config.load import load, parse
+from reconciler.editing.importing.hand_made import hand_made
+from reconciler.editing.importing.times import schedule_keys
+from reconciler.editing.splice import add_job, add_setting
 from renderers.cron.times import read_times
 from renderers.systemd import units
-from runner.timing.schedule import Schedule
+from runner.model.schedule import Schedule
 from tests.testbed import fake_launchctl, fake_schtasks
 from tests.testbed.needs import public_samples
 from tests.testbed.old_jobs import claude_job, crontab, imported

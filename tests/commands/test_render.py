@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from reconciler.file.load import load
+from reconciler.config.load import load
 from tests.testbed import expand_plist, expand_task, fake_schtasks
 from tests.testbed.needs import public_samples, require
 

@@ -13,7 +13,7 @@ from datetime import datetime
 
 import psutil
 
-from reconciler.jobs.standing import standing_of
+from reconciler.jobs.status import status_of
 from tests.testbed.runners import job_processes, stand_in_claude, start_runner, start_sweep
 from tests.testbed.user import eventually
 
@@ -99,9 +99,9 @@ class World:
 
     def check_status_is_true(self, job):
         """The last hour's OK must not pass for this hour's."""
-        standing = standing_of(job, self.user.folder(job), self.slot + 600)
-        if standing.state == "OK":
-            assert self.runs_in(self.slot, "end", job), f"false OK in status: {standing.line}"
+        status = status_of(job, self.user.folder(job), self.slot + 600)
+        if status.state == "OK":
+            assert self.runs_in(self.slot, "end", job), f"false OK in status: {status.line}"
 
     def check_no_slot_twice(self, job):
         served = Counter(map(hour_of, self.witnessed("begin", job)))

@@ -5,9 +5,9 @@ from textwrap import dedent, indent
 
 import pytest
 
-from reconciler.file.config import Machine
-from reconciler.file.load import parse
-from reconciler.file.problems import InvalidFile
+from reconciler.config.config import Machine
+from reconciler.config.load import parse
+from reconciler.config.problems import InvalidFile
 from tests.testbed.needs import PROJECT
 
 PATH = Path("/project/heartbeats.yaml")

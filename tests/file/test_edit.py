@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from reconciler.config.problems import InvalidFile
+from reconciler.editing.save import save
+from reconciler.editing.splice import add_job, remove_job
+from reconciler.editing.starter import starter
 from reconciler.errors import CannotProceed
-from reconciler.file.edit import add_job, remove_job, save
-from reconciler.file.problems import InvalidFile
-from reconciler.file.starter import starter
 from tests.file.reading import EXAMPLE, config
 
 FIELDS = {"every": "1h", "command": "date"}

@@ -1,9 +1,9 @@
 import pytest
 
+from reconciler.config import find
+from reconciler.config.find import find_file
+from reconciler.config.load import load
 from reconciler.errors import CannotProceed
-from reconciler.file import find
-from reconciler.file.find import find_file
-from reconciler.file.load import load
 
 
 @pytest.fixture

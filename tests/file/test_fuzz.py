@@ -7,12 +7,12 @@ import re
 
 import pytest
 
+from reconciler.config.config import Machine
+from reconciler.config.keys import JOB_KEYS
+from reconciler.config.problems import InvalidFile
+from reconciler.config.values.names import SYSTEMS
+from reconciler.editing.splice import add_job, remove_job
 from reconciler.errors import CannotProceed
-from reconciler.file.config import Machine
-from reconciler.file.edit import add_job, remove_job
-from reconciler.file.keys import JOB_KEYS
-from reconciler.file.problems import InvalidFile
-from reconciler.file.values.names import SYSTEMS
 from tests.file.reading import EXAMPLE, config, with_job
 from tests.file.test_edit import FIELDS, LAYOUTS
 from tests.file.test_jobs import VALUES

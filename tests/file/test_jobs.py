@@ -2,10 +2,10 @@
 
 import pytest
 
-from reconciler.file.config import Machine
-from reconciler.file.keys import JOB_KEYS
-from runner.job import Budget, Job
-from runner.timing.schedule import Schedule
+from reconciler.config.config import Machine
+from reconciler.config.keys import JOB_KEYS
+from runner.model.job import Budget, Job
+from runner.model.schedule import Schedule
 from tests.file.reading import EXAMPLE, PATH, config, job, problem, with_job
 
 WINDOWS = Machine("desk", "windows")

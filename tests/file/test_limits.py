@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from reconciler.file.load import MAX_JOBS
+from reconciler.config.load import MAX_JOBS
 from tests.file.reading import config
 from tests.testbed.needs import PROJECT
 
@@ -13,8 +13,8 @@ CAPPED_LOAD = """
 import pathlib, resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from reconciler.file.load import load
-from reconciler.file.problems import InvalidFile
+from reconciler.config.load import load
+from reconciler.config.problems import InvalidFile
 try:
     load(pathlib.Path(sys.argv[1]))
 except InvalidFile as error:

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from reconciler.file.problems import InvalidFile
+from reconciler.config.problems import InvalidFile
 from tests.file.reading import EXAMPLE, config, problem, problems, with_job
 
 IN_A_JOB = [

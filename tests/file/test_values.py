@@ -2,7 +2,7 @@
 
 import pytest
 
-from reconciler.file import values
+from reconciler.config import values
 
 SPELLINGS = [
     (values.duration, 5400, "90m|90 Minutes|1h30m|1h30|1h 30m|1.5h|1 hour and 30 mins|5400s"),

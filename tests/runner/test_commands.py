@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from reconciler.importing.hand_made import hand_made
+from reconciler.editing.importing.hand_made import hand_made
 from renderers.systemd import units
 from runner.process.programs import arguments_of, as_plain_sh
 from tests.testbed.beats import Beats

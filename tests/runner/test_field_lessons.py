@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 import runner
-from reconciler.jobs.standing import standing_of
+from reconciler.jobs.status import status_of
 from runner.process import awake
 from tests.testbed.beats import DAY, Beats
 from tests.testbed.claude import receipt
@@ -24,7 +24,7 @@ def heard(user):
 
 
 def test_a_cli_that_freezes_at_its_start_and_ignores_term_is_killed(user, monkeypatch):
-    monkeypatch.setattr("runner.claude.agent.FIRST_OUTPUT_SECONDS", 2)
+    monkeypatch.setattr("runner.workers.claude.agent.FIRST_OUTPUT_SECONDS", 2)
     frozen = user.program("frozen", "trap '' TERM; echo $$ > pid; exec sleep 600")
     line = Beats(user, prompt="Do it.", claude=frozen, retries=0).beat()
     assert (line.word, line.cost) == ("FAIL", None)
@@ -96,7 +96,7 @@ def test_a_half_applied_upgrade_ends_in_a_fail_line_and_keeps_its_traceback(user
     assert job.beat().word == "OK"
     broken = tmp_path / "upgrade"
     shutil.copytree(Path(runner.__file__).parent, broken / "runner")
-    (broken / "runner/job.py").write_text("def half(")
+    (broken / "runner/model/job.py").write_text("def half(")
     command = [sys.executable, "-m", "runner", job.folder.path]
     assert subprocess.run(command, cwd=broken, env=user.env, capture_output=True).returncode == 1
     assert user.line("job").word == "FAIL"
@@ -107,8 +107,8 @@ def test_a_half_applied_upgrade_ends_in_a_fail_line_and_keeps_its_traceback(user
 def test_last_weeks_ok_does_not_pass_for_a_slot_that_never_ran(user):
     job = Beats(user, every="7d", command="true")
     assert job.beat().word == "OK"
-    assert standing_of("job", job.folder, job.now).state == "OK"
-    late = standing_of("job", job.folder, job.now + 8 * DAY)
+    assert status_of("job", job.folder, job.now).state == "OK"
+    late = status_of("job", job.folder, job.now + 8 * DAY)
     assert (late.state, late.needs_person, late.line.word) == ("LATE", True, "OK")
 
 

@@ -12,10 +12,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from cronsim import CronSim
 
-from reconciler.file.load import load
+from reconciler.config.load import load
 from reconciler.planning.desired import Desire
+from runner.model import slots
 from runner.store.state import State
-from runner.timing import slots
 from tests.schedules.generated import COUNT, WINDOW, case, expected_slots
 from tests.testbed.needs import require
 

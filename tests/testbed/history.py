@@ -6,15 +6,15 @@ from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
 
-from runner.outcome.receipt import Receipt
+from runner.model import slots
+from runner.model.receipt import Receipt
+from runner.model.text import local_time
 from runner.store.applied import load_applied, save_applied
 from runner.store.files import make_folder, write_json
 from runner.store.ledger import DAYS_KEPT, Ledger
 from runner.store.line import MISSED, NOTHING_NEW, write_status
 from runner.store.record import Record, save_record
 from runner.store.state import State, save_state
-from runner.text import local_time
-from runner.timing import slots
 
 SCHEDULES = (
     {"every": "15m", "watch": "inbox/*"},

@@ -32,7 +32,7 @@ def start_runner(user, folder, *, at=None, setup="", **options):
     """The entry's command. `at` sets its clock, which then runs on; `setup` is Python run first."""
     if at is not None:
         setup += (
-            f"\nimport time, runner.timing.clock; shift = {at} - time.time()"
+            f"\nimport time, runner.model.clock; shift = {at} - time.time()"
             "\nrunner.timing.clock.Clock.now = lambda self: time.time() + shift"
         )
     main = "import runpy; runpy.run_module('runner', run_name='__main__')"

@@ -10,10 +10,10 @@ from unittest import mock
 
 from ruamel.yaml import YAML
 
+from runner.model.clock import Clock
 from runner.store.folder import JobFolder
 from runner.store.line import history, read_status
-from runner.timing.clock import Clock
-from runner.waking.wake import wake
+from runner.wake.wake import wake
 
 COMMAND = Path(sys.executable).with_name("heartbeats")
 OUT_OF_REACH = {

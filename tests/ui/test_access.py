@@ -166,7 +166,7 @@ import reconciler
 for module in pkgutil.walk_packages(reconciler.__path__, "reconciler."):
     if not module.name.startswith(("reconciler.ui.", "reconciler.__main__")):
         importlib.import_module(module.name)
-print("reconciler.commands.status" in sys.modules, {"flask", "werkzeug", "jinja2"} & {*sys.modules})
+print("reconciler.cli.status" in sys.modules, {"flask", "werkzeug", "jinja2"} & {*sys.modules})
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"
 

@@ -6,7 +6,7 @@ import time
 
 from playwright.sync_api import expect
 
-from reconciler.jobs.beats import KINDS
+from reconciler.jobs.timeline import KINDS
 from reconciler.ui.jobs import STATES
 from tests.testbed.claude import call, receipt
 from tests.testbed.history import Habits, fabricate

@@ -2,8 +2,8 @@
 
 import pytest
 
+from reconciler.editing.save import save
 from reconciler.errors import CannotProceed
-from reconciler.file.save import save
 from tests.testbed import fake_schtasks
 from tests.testbed.user import eventually
 

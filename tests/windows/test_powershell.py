@@ -7,7 +7,7 @@ import pytest
 
 from runner.process.capture import Capture
 from runner.process.programs import arguments_of, startable
-from runner.process.supervise import Launch, supervise
+from runner.process.supervision import Launch, supervise
 from tests.testbed.user import eventually
 
 

@@ -7,12 +7,12 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from runner.model.text import duration
 from runner.process.awake import kept_awake
 from runner.process.programs import find_program, startable
-from runner.process.supervise import Launch, supervise
+from runner.process.supervision import Launch, supervise
 from runner.store.files import replace
 from runner.store.folder import locked
-from runner.text import duration
 from tests.testbed.user import eventually
 
 # The middle process exits, so the last has no parent, no console and a group of its own.

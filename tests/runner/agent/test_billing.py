@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from runner.claude.invocation import PAID_ROUTES
+from runner.workers.claude.invocation import PAID_ROUTES
 from tests.testbed.one_job import apply_job, assert_fails, assert_ok, put, run_job
 
 KEY = "sk-ant-dummy-key"

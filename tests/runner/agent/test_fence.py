@@ -8,15 +8,7 @@ import pytest
 from runner.store.folder import JobFolder
 from tests.testbed.claude import call, receipt
 from tests.testbed.needs import require, require_root
-from tests.testbed.one_job import (
-    assert_fails,
-    put,
-    put_skill,
-    read,
-    run_job,
-    shell,
-    write,
-)
+from tests.testbed.one_job import assert_fails, put, put_skill, read, run_job, shell, write
 
 APPROVAL = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 SETTINGS_FILES = (".claude/settings.json", ".claude/settings.local.json")

@@ -5,12 +5,12 @@ from pathlib import PurePosixPath
 
 import pytest
 
+from reconciler.jobs.dry_run import dry_run_of
 from reconciler.jobs.lookup import open_job
-from reconciler.jobs.rehearsal import rehearse
-from runner.claude.patterns import covering
-from runner.claude.scripts import scripts_of
-from runner.job import Job
-from runner.timing.schedule import Schedule
+from runner.model.job import Job
+from runner.model.schedule import Schedule
+from runner.workers.claude.patterns import covering
+from runner.workers.claude.scripts import scripts_of
 from tests.testbed.claude import receipt
 from tests.testbed.one_job import last_record, put, write
 
@@ -51,7 +51,7 @@ def test_hundreds_of_jobs_are_protected_by_a_command_line_that_windows_takes(use
     user.apply(
         {"job": agent} | {f"j{n}": DAILY | {"command": f"sh {s}"} for n, s in enumerate(scripts)}
     )
-    arguments = rehearse(open_job(user.folder("job")), force=False).arguments
+    arguments = dry_run_of(open_job(user.folder("job")), force=False).arguments
     assert len(subprocess.list2cmdline(arguments)) < 32_767
     assert any(argument.endswith(f"{user.home}/{STARTUP}/**)") for argument in arguments)
     paths = [user.work / name for name in (*scripts[-2:], "jobs/2/notes.md", "bin/notes.md")]

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from runner.claude import conversation
-from runner.outcome.receipt import CHECKPOINT_CHARACTERS
+from runner.model.receipt import CHECKPOINT_CHARACTERS
+from runner.workers.claude import conversation
 from tests.testbed.beats import QUARTER, Beats
 from tests.testbed.claude import call, receipt
 

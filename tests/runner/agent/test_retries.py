@@ -5,14 +5,7 @@ import json
 import pytest
 
 from tests.testbed.claude import receipt
-from tests.testbed.one_job import (
-    apply_job,
-    assert_fails,
-    assert_ok,
-    last_record,
-    next_slot,
-    write,
-)
+from tests.testbed.one_job import apply_job, assert_fails, assert_ok, last_record, next_slot, write
 from tests.testbed.user import SetClock
 
 DOWN = {"status": 500}

@@ -8,8 +8,8 @@ import pytest
 
 from runner.store.controls import Request, save_request
 from runner.store.line import new_run_id
-from runner.tmux import delivery
-from runner.tmux.pane import Tmux
+from runner.workers.tmux import delivery
+from runner.workers.tmux.pane import Tmux
 from tests.testbed.claude import call
 from tests.testbed.fake_api import strings
 from tests.testbed.live_session import LiveSession, answer

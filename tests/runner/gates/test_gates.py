@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.gates import passage
+from runner.gates import sequence
 from tests.testbed.beats import Beats
 
 
@@ -61,7 +61,7 @@ def test_a_gate_that_crashes_is_a_failure(user, gate, command, said):
 
 @pytest.mark.parametrize("gate", ["watch_command", "precheck"])
 def test_a_gate_that_hangs_is_cut_off_long_before_the_jobs_timeout(user, gate, monkeypatch):
-    monkeypatch.setattr(passage, "GATE_SECONDS", 1)
+    monkeypatch.setattr(sequence, "GATE_SECONDS", 1)
     job = Beats(user, **{gate: "sleep 600"})
     line = job.beat()
     assert (line.word, job.starts) == ("FAIL", 0)

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from runner.job import Job
+from runner.model.job import Job
+from runner.model.schedule import Schedule
 from runner.notices.policy import notice_for
 from runner.store.record import Record
 from runner.store.state import Alerts
-from runner.timing.schedule import Schedule
-from runner.waking.sweep import sweep
+from runner.wake.sweep import sweep
 from tests.testbed.beats import DAY, Beats
 from tests.testbed.claude import receipt
 from tests.testbed.inbox import Inbox

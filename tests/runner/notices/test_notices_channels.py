@@ -9,8 +9,8 @@ from runner.notices import channels
 from runner.notices.desktop import desktop_command
 from runner.notices.outbox import load_waiting
 from runner.notices.policy import Notice
-from runner.secrets import Secrets
 from runner.store.applied import load_applied
+from runner.store.secrets import Secrets
 from tests.testbed.beats import Beats
 from tests.testbed.inbox import Inbox, Mailbox
 from tests.testbed.user import OUT_OF_REACH

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from runner.secrets import Secrets
+from runner.store.secrets import Secrets
 from tests.testbed.beats import Beats
 from tests.testbed.claude import call, receipt
 from tests.testbed.inbox import Inbox

@@ -122,7 +122,7 @@ def test_a_runner_that_is_told_to_quit_takes_its_tree_along(user, number):
 
 
 def test_an_agent_that_prints_nothing_is_given_up_on_long_before_the_timeout(user, monkeypatch):
-    monkeypatch.setattr("runner.claude.agent.FIRST_OUTPUT_SECONDS", 1)
+    monkeypatch.setattr("runner.workers.claude.agent.FIRST_OUTPUT_SECONDS", 1)
     user.apply({"job": stand_in_claude(user, "echo try >>tries; sleep 600") | {"retries": 1}})
     [line] = user.wake("job", *next_slots(user, "job", 1))
     assert line.word == "FAIL"
@@ -139,7 +139,9 @@ def test_an_agent_that_hangs_mid_run_times_out(user):
 
 def test_an_agent_that_lingers_after_its_result_is_ended_and_the_result_counts(user):
     job = stand_in_claude(user, 'echo "$init"; echo "$result"; sleep 600')
-    record = run(user, job, setup="import runner.claude.agent as a; a.AFTER_RESULT_SECONDS = 1")
+    record = run(
+        user, job, setup="import runner.workers.claude.agent as a; a.AFTER_RESULT_SECONDS = 1"
+    )
     assert (record.word, record.summary) == ("OK", "done")
     assert record.notes == ("Claude Code did not exit after its result, and was stopped",)
     assert job_processes(user) == []
@@ -148,7 +150,7 @@ def test_an_agent_that_lingers_after_its_result_is_ended_and_the_result_counts(u
 def doze(user, job, seconds):
     """Freeze the runner as a closed lid does, with two seconds enough to count as sleep."""
     user.apply({"job": {"at": far_from_now(), **job}})
-    gap = "import runner.process.supervise as s; s.SLEEP_GAP = 2"
+    gap = "import runner.process.supervision as s; s.SLEEP_GAP = 2"
     runner = request_run(user, "job", setup=gap)
     wait_until_started(user)
     runner.send_signal(signal.SIGSTOP)

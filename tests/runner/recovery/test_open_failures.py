@@ -2,9 +2,9 @@
 
 import pytest
 
-from reconciler.jobs.standing import standing_of
-from runner.running import work
+from reconciler.jobs.status import status_of
 from runner.store.controls import load_hold
+from runner.wake.work import work
 from tests.testbed.beats import Beats
 from tests.testbed.inbox import Inbox
 
@@ -18,8 +18,8 @@ def filer(user, **keys):
     return job
 
 
-def standing(job):
-    return standing_of("job", job.folder, job.now)
+def status(job):
+    return status_of("job", job.folder, job.now)
 
 
 def test_status_shows_the_failure_through_quiet_runs_until_a_forced_run_succeeds(user):
@@ -57,7 +57,7 @@ def test_a_death_in_the_middle_of_the_work_is_a_failure_in_the_work(user, monkey
     with pytest.raises(SystemExit):
         job.beat()
     assert job.is_quiet()
-    assert "the runner died" in standing(job).reason
+    assert "the runner died" in status(job).reason
 
 
 def test_a_quiet_run_clears_a_failure_from_before_the_work(user):
@@ -65,4 +65,4 @@ def test_a_quiet_run_clears_a_failure_from_before_the_work(user):
     assert job.beat().word == "FAIL"
     (user.work / "inbox").mkdir()
     assert job.is_quiet()
-    assert standing(job).state == "OK"
+    assert status(job).state == "OK"

@@ -6,11 +6,11 @@ from unittest import mock
 
 import pytest
 
+from runner.model.schedule import Schedule
+from runner.model.slots import STRETCHES_KEPT, settle
 from runner.store.controls import Request, save_request
 from runner.store.record import load_record
 from runner.store.state import State
-from runner.timing.schedule import Schedule
-from runner.timing.slots import STRETCHES_KEPT, settle
 from tests.testbed.runners import TELLS, next_slots, notices, stand_in_claude
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -178,7 +178,7 @@ def test_a_lost_state_file_neither_repeats_a_slot_nor_skips_one(user, damage):
 
 def test_a_line_about_missed_slots_does_not_pass_for_the_run_that_was_to_follow(user):
     slots = hourly(user, 3)
-    with mock.patch("runner.waking.serve._run", side_effect=SystemExit), pytest.raises(SystemExit):
+    with mock.patch("runner.wake.serve._run", side_effect=SystemExit), pytest.raises(SystemExit):
         user.wake("job", slots[2])
     assert words(user.lines("job")) == ["SKIP"]
     assert user.wake("job", slots[2] + 1)[-1].word == "OK"

@@ -155,7 +155,7 @@ def test_a_slot_that_comes_during_a_run_is_served_after_it_with_no_further_wake(
     first, second = next_slots(user, "job", 2)
     go = str(user.work / "go")
     clock = (
-        "import os\nfrom runner.timing.clock import Clock\n"
+        "import os\nfrom runner.model.clock import Clock\n"
         f"Clock.now = lambda self: {second} if os.path.exists({go!r}) else {first}"
     )
     runner = start_runner(user, user.folder("job").path, setup=clock)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from runner.waking import serve
+from runner.wake import serve
 
 HOUR, DAY = 3600, 86400
 BERLIN_SEVEN = datetime.fromisoformat("2090-01-10T07:00+01:00").timestamp()

@@ -68,9 +68,7 @@ def test_a_sweep_starts_nothing_that_is_not_owed_or_is_held(user):
     user.heartbeats("pause", "paused")
     for name in ("paused", "disabled"):
         owe_a_slot(user, name)
-    spy = (
-        "import runner.waking.sweep as s; s.start_through_scheduler = lambda applied: 'was started'"
-    )
+    spy = "import runner.wake.sweep as s; s.start_through_scheduler = lambda applied: 'was started'"
     assert start_sweep(user, setup=spy).wait() == 0
 
 
@@ -131,7 +129,7 @@ def test_each_job_is_swept_in_the_zone_that_it_was_applied_in(user):
     user.write({"a": daily("true")})
     user.heartbeats("apply", "--yes", env={"TZ": "Etc/GMT-12"})
     spy = (
-        "import runner.waking.sweep as s, time\n"
+        "import runner.wake.sweep as s, time\n"
         "s._tend = lambda folder, applied, clock: print(applied.job.name, time.strftime('%z'))"
     )
     printed = start_sweep(user, setup=spy, stdout=subprocess.PIPE, text=True).communicate()[0]

@@ -1,1 +1,0 @@
-"""One module for each command. Each exports `command`, and `cli.py` gives its summary."""

@@ -1,0 +1,1 @@
+"""`heartbeats.yaml`: finding it, and reading it into jobs."""

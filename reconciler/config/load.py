@@ -1,0 +1,142 @@
+"""From the file's bytes to this machine's jobs, or to all of its problems at once."""
+
+from pathlib import Path
+
+from reconciler.config.config import Config, Machine, digest_of
+from reconciler.config.document import MAX_BYTES, MAX_VALUES, Node, compose, decode
+from reconciler.config.find import this_machine
+from reconciler.config.keys import FILE_KEYS, JOB_KEYS
+from reconciler.config.layers import Layer, Reader, Setting
+from reconciler.config.merge import Merged, matches, overrides_of
+from reconciler.config.problems import Problem, Problems
+from reconciler.config.resolve import Resolver
+from reconciler.config.rules import contradictions
+from reconciler.config.values.names import SYSTEMS, job_name
+from reconciler.config.values.simple import BOOLEANS
+from reconciler.errors import CannotProceed
+from runner.model import Job
+
+MAX_JOBS = 10_000
+_ADD_JOBS = "Add `jobs:` with the jobs indented under it. To have none, write `jobs: {}`."
+
+
+def load(path: Path, machine: Machine | None = None) -> Config:
+    return parse(read(path), path, machine)
+
+
+def read(path: Path) -> bytes:
+    """The file's bytes, or enough of them to show that it is too large."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise CannotProceed(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse(data: bytes, path: Path, machine: Machine | None = None) -> Config:
+    """Reads `data` as if it were saved at `path`."""
+    problems = Problems(path)
+    root, _ = compose(decode(data, problems), problems)
+    if root is None or not isinstance(root.value, dict):
+        reason = "is not a mapping of keys" if root else "is empty"
+        raise problems.fatal(root.line if root else 1, f"the file {reason}", _ADD_JOBS)
+    root.value = {key: node for key, node in root.value.items() if not key.startswith("x-")}
+    config = _File(root, path.resolve(), machine or this_machine(), problems).config()
+    problems.raise_any()
+    return config._replace(digest=digest_of(data))
+
+
+class _File:
+    def __init__(self, root: Node, path: Path, machine: Machine, problems: Problems) -> None:
+        self.path, self.machine, self.problems = path, machine, problems
+        self.reader = Reader(problems)
+        self.resolver = Resolver(str(path.parent), machine.system, problems)
+        self.top = self.reader.layer(Setting("", None, 1, None), root, FILE_KEYS, "jobs: {}")
+        self.has_secrets = "secrets" in self.top.settings or "secrets" in self.top.broken
+        self.defaults = Layer({}, set())
+        if defaults := self.top.settings.get("defaults"):
+            self.defaults = self.reader.job(defaults, defaults.value)
+        if zone := self.top.settings.get("timezone"):
+            self.defaults.settings.setdefault("timezone", zone)
+
+    def config(self) -> Config:
+        settings = self.top.settings
+        secrets = self.resolver.beside_file(settings.get("secrets"))
+        state_dir = self.resolver.beside_file(settings.get("state_dir"))
+        jobs: dict[str, Job] = {}
+        elsewhere = {}
+        for key, node in self.declared():
+            if str(key.value) in JOB_KEYS and isinstance(node.value, str | list) and node.value:
+                fix = "Indent it further than the name of its job."
+                self.problems.add(key.line, f"`{key.value}` is directly under `jobs`", fix)
+                continue
+            name = self.name(key)
+            layer = self.reader.job(Setting(name, None, key.line, None), node)
+            named = layer.settings.get("hosts") or self.defaults.settings.get("hosts")
+            hosts = named.value if named else ()
+            found = self.on_other_machines(layer, hosts, key.line)
+            if "hosts" in layer.broken or (
+                hosts and not any(matches(host, self.machine) for host in hosts)
+            ):
+                elsewhere[name] = hosts
+            else:
+                merged = Merged(self.defaults, layer, self.machine)
+                found += contradictions(merged, key.line, self.has_secrets)
+                jobs[name] = self.resolver.job(name, merged, secrets)
+            for problem in found:
+                self.problems.add(*problem, job=name)
+        options = {key: settings[key].value for key in ("scheduler", "watchdog") if key in settings}
+        folder = Path(state_dir) if state_dir else None
+        return Config(self.path, jobs, elsewhere, state_dir=folder, **options)
+
+    def declared(self) -> list[tuple[Node, Node]]:
+        """Each job's key and value."""
+        jobs = self.top.settings.get("jobs")
+        if jobs is None:
+            if "jobs" not in self.top.broken:
+                self.problems.add(1, "the file has no `jobs`", _ADD_JOBS)
+            return []
+        node: Node = jobs.value
+        if node.value == "":
+            self.problems.add(jobs.line, "`jobs` has nothing under it", _ADD_JOBS)
+            return []
+        if node.value is not None and not isinstance(node.value, dict):
+            fix = "Write each job as `name:`, with no dash, and indent its keys under that."
+            message = "`jobs` does not hold jobs by name"
+            self.problems.add(jobs.line, message, f"{fix} To have none, write `jobs: {{}}`.")
+        pairs = node.value if isinstance(node.value, dict) else {}
+        if len(pairs) > MAX_JOBS:
+            message = f"`jobs` has more than the limit of {MAX_JOBS:,} jobs"
+            raise self.problems.fatal(jobs.line, message, "Split the file.")
+        defaults = self.top.settings.get("defaults")
+        if defaults and defaults.value.size * len(pairs) > 4 * MAX_VALUES:
+            message = f"`defaults`, counted for each job, passes {4 * MAX_VALUES:,} values"
+            raise self.problems.fatal(defaults.line, message, "Shorten it, or split the file.")
+        return [(node.keys[name], value) for name, value in pairs.items()]
+
+    def name(self, key: Node) -> str:
+        name = str(key.value)
+        self.reader.name(key, "job name", job_name)
+        if key.plain and (name in BOOLEANS or name == "null"):
+            message = f"the job name `{name}` is ambiguous: other YAML tools do not read it as text"
+            self.problems.add(key.line, message, f'Write `"{name}":`, or rename the job.')
+        return name
+
+    def on_other_machines(self, layer: Layer, hosts: tuple[str, ...], line: int) -> list[Problem]:
+        """A shared file's mistakes should show on the machine where it is edited."""
+        found: list[Problem] = []
+        own, shared = overrides_of(layer), overrides_of(self.defaults)
+        # Without overrides all hosts get the same job, so one stands for the rest.
+        names = hosts if own or shared else hosts[:1]
+        for name in dict.fromkeys((*(names or filter(shared.__contains__, SYSTEMS)), *own)):
+            if matches(name, self.machine):
+                continue
+            # The file does not say which system a host has, so the best fit counts.
+            attempts = []
+            for system in (name,) if name in SYSTEMS else SYSTEMS:
+                merged = Merged(self.defaults, layer, Machine(name, system))
+                attempts.append(contradictions(merged, line, self.has_secrets))
+                if not attempts[-1]:
+                    break
+            found.extend(sorted(attempts, key=len)[0])
+        return found

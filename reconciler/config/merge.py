@@ -1,0 +1,122 @@
+"""Stacks a job's layers for one machine, and leaves out what its kind of job has no use for."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reconciler.config.config import Machine
+from reconciler.config.keys import AGENT_ONLY, WHAT, WHEN
+from reconciler.config.layers import Layer, Setting
+from reconciler.config.problems import Problem
+from reconciler.config.values.names import SYSTEMS
+
+_HOME_NETWORKS = ("", "local", "lan", "home", "localdomain")
+
+
+def matches(name: str, machine: Machine) -> bool:
+    if name in SYSTEMS:
+        return name == machine.system
+    wanted, _, wanted_domain = name.partition(".")
+    host, _, domain = machine.host.lower().partition(".")
+    # A laptop's domain changes with the network, but web.test and web.live are two machines.
+    return wanted == host and (
+        wanted_domain == domain or wanted_domain in _HOME_NETWORKS or domain in _HOME_NETWORKS
+    )
+
+
+def overrides_of(layer: Layer) -> dict[str, Layer]:
+    setting = layer.settings.get("overrides")
+    return setting.value if setting else {}
+
+
+def _with_overrides(layer: Layer, machine: Machine) -> list[Layer]:
+    overrides = overrides_of(layer)
+    names = [name for name in overrides if matches(name, machine)]
+    names.sort(key=lambda name: (name not in SYSTEMS, len(name)))
+    return [layer, *(overrides[name] for name in names)]
+
+
+class Merged:
+    """The settings in effect for one job on one machine."""
+
+    def __init__(self, defaults: Layer, job: Layer, machine: Machine) -> None:
+        self.settings: dict[str, Setting] = {}
+        self.broken: set[str] = set()
+        self.added_up: dict[str, list[Setting]] = {"deny": [], "protect": []}
+        self.misfits: list[Problem] = []
+        self._ranks: dict[str, int] = {}
+        inherited = _with_overrides(defaults, machine)
+        self._job_rank = len(inherited)
+        for rank, layer in enumerate(inherited + _with_overrides(job, machine)):
+            self._add(layer, rank)
+        self._drop_misfits()
+
+    def get(self, key: str) -> Any:
+        setting = self.settings.get(key)
+        return setting.value if setting else None
+
+    def all(self, key: str) -> list[Setting]:
+        """Each layer's setting of a key that adds up."""
+        return self.added_up[key] if key in self.settings else []
+
+    @property
+    def kind(self) -> str | None:
+        """`command`, `tmux` or `agent`; None where an error leaves it open."""
+        if self.get("command"):
+            return "command"
+        if "command" in self.broken or "tmux" in self.broken:
+            return None
+        if self.get("tmux"):
+            return "tmux"
+        return "agent" if any(key in self.settings for key in WHAT) else None
+
+    def _add(self, layer: Layer, rank: int) -> None:
+        named = layer.settings.keys() | layer.broken
+        for group in (WHEN, WHAT):
+            if not named.isdisjoint(group):
+                self.broken.difference_update(group)
+                for key in group:
+                    self.settings.pop(key, None)
+        for key in layer.broken:
+            self.settings.pop(key, None)
+        self.broken |= layer.broken
+        for key, setting in layer.settings.items():
+            if key in self.added_up:
+                self.added_up[key].append(setting)
+            elif key in ("env", "budget") and key in self.settings:
+                setting = setting._replace(value=self.settings[key].value | setting.value)
+            self.settings[key], self._ranks[key] = setting, rank
+
+    def _drop_misfits(self) -> None:
+        for key, cause, reason, fix in list(self._misfits()):
+            setting, rank = self.settings.pop(key), self._ranks[key]
+            # What a lower layer meant for another kind of job is no mistake.
+            if rank >= max(self._job_rank, self._ranks.get(cause, 0)):
+                self.misfits.append(Problem(setting.line, f"{setting} {reason}", fix))
+
+    def _misfits(self) -> Iterator[tuple[str, str, str, str]]:
+        """Each key that does not apply, the key that rules it out, the reason and the fix."""
+        for when in ("cron", "once"):
+            if self.get("days") and when in self.settings:
+                fix = "Use cron's fifth field." if when == "cron" else "Remove `days`."
+                yield "days", when, f"cannot go with `{when}`", fix
+        kind = self.kind
+        if kind in ("command", "tmux"):
+            yield from self._without_claude(kind)
+        if kind in ("agent", "tmux") and "receipt" in self.settings:
+            cause = next((key for key in WHAT if key in self.settings), "tmux")
+            yield "receipt", cause, "is for `command` jobs", "Remove it: an agent always owes one."
+
+    def _without_claude(self, kind: str) -> Iterator[tuple[str, str, str, str]]:
+        reason = f"does not apply to a `{kind}` job, which does not start claude"
+        for key in (*AGENT_ONLY, "wrap") if kind == "tmux" else AGENT_ONLY:
+            if key in self.settings:
+                yield key, kind, reason, "Remove it."
+        if kind == "command" and self.get("tmux"):
+            yield "tmux", kind, "cannot go with `command`", "Give it a `prompt`, or remove `tmux`."
+        memory = self.get("memory")
+        if memory == "transcript":
+            yield "memory", kind, reason, "Write `memory: checkpoint`."
+        if kind == "command" and self.get("receipt") != "required" and "receipt" not in self.broken:
+            for key, value in (("memory", "checkpoint"), ("continuation", "agent")):
+                if self.get(key) == value:
+                    yield key, kind, "needs a receipt to read", "Add `receipt: required`."

@@ -1,0 +1,1 @@
+"""Changing the file: `init`, `add`, `remove` and `import`."""

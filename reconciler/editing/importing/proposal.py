@@ -1,0 +1,173 @@
+"""The file with everything that can be imported, and what becomes of each old job."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from reconciler.config.find import config_folder
+from reconciler.config.keys import JOB_KEYS
+from reconciler.config.paths import spelled
+from reconciler.config.problems import BadValue
+from reconciler.config.values import job_name
+from reconciler.editing.draft import Draft
+from reconciler.editing.importing.found import Found, Leftover
+from reconciler.editing.importing.gather import Gathered
+from reconciler.editing.importing.withheld import Withheld, credential_notes, doubtful_variables
+from reconciler.errors import CannotProceed
+from reconciler.planning.actual import readable_index, readable_job
+from reconciler.planning.plan import make_plan
+from reconciler.words import short_path
+from renderers.scheduler import SchedulerError
+from runner.model import Job
+
+_IMPORTED = "Imported from "
+_NOT_INHERITED = (
+    *("days", "active_hours", "timezone", "jitter", "until", "tmux", "wrap"),
+    *("watch", "watch_command", "precheck", "quiet_file", "verify"),
+)
+"""From `defaults`, these would change when or how an old job runs."""
+
+
+class Outcome(NamedTuple):
+    found: Found
+    action: Literal["add", "present", "skip"]
+    job: str
+    notes: Sequence[str] = ()
+    lines: Sequence[str] = ()
+    fields: Mapping[str, Any] = {}
+
+
+class Proposal(NamedTuple):
+    draft: Draft
+    outcomes: list[Outcome]
+    unread: Mapping[str, str]
+    withheld: Withheld
+    pruned: Sequence[Leftover] = ()
+    """The old entries that `apply --prune` would remove, if it would remove no others."""
+
+    @property
+    def added(self) -> list[str]:
+        return [outcome.job for outcome in self.outcomes if outcome.action == "add"]
+
+    @property
+    def replaced(self) -> list[Leftover]:
+        """The old entries of the jobs that the file has."""
+        kept = (outcome for outcome in self.outcomes if outcome.action != "skip")
+        return [leftover for outcome in kept for leftover in outcome.found.leftovers]
+
+
+def propose(draft: Draft, gathered: Gathered, home: Path, now: float) -> Proposal:
+    in_file = _descriptions(draft)
+    elsewhere = _applied_from_other_files(draft, home)
+    outcomes, withheld = [], Withheld()
+    for found in gathered.found:
+        outcome = _known(found, in_file, elsewhere)
+        if outcome is None and found.obstacle:
+            outcome = Outcome(found, "skip", found.name, [found.obstacle])
+        if outcome is None:
+            name = next(n for n in _names(found) if n not in in_file and n not in elsewhere)
+            draft, outcome = _tried(draft, found, name, withheld)
+            in_file |= {name: found.description} if outcome.action == "add" else {}
+        outcomes.append(outcome)
+    if jobs := {outcome.job: outcome.fields for outcome in outcomes if outcome.action == "add"}:
+        draft = draft.with_jobs(jobs)
+    proposal = Proposal(draft, outcomes, gathered.unread, withheld)
+    return proposal._replace(pruned=_pruned(proposal, home, now))
+
+
+def _descriptions(draft: Draft) -> dict[str, str]:
+    if not draft.data.strip():
+        return {}
+    config = draft.config()
+    described = {name: job.description or "" for name, job in config.jobs.items()}
+    return dict.fromkeys(config.elsewhere, "") | described
+
+
+def _applied_from_other_files(draft: Draft, home: Path) -> dict[str, tuple[str, str]]:
+    """Each job's description and file."""
+    listings = readable_index(home).jobs.values()
+    jobs = (readable_job(at.folder) for at in listings if at.file != str(draft.path.resolve()))
+    return {each.job.name: (each.job.description or "", each.file) for each in jobs if each}
+
+
+def _known(
+    found: Found, in_file: Mapping[str, str], elsewhere: Mapping[str, tuple[str, str]]
+) -> Outcome | None:
+    for name, description in in_file.items():
+        if description == found.description:
+            return Outcome(found, "present", name)
+    for name, (description, file) in elsewhere.items():
+        if description == found.description and name not in in_file:
+            return Outcome(found, "present", name, [f"It was imported into {short_path(file)}."])
+    name = next(_names(found))
+    if name in in_file and not in_file[name].startswith(_IMPORTED):
+        note = (
+            f"The file has a job `{name}` already. If that is another job, rename it and import "
+            "again. If it is the same, remove the old entry, or it runs twice."
+        )
+        return Outcome(found, "skip", name, [note])
+    return None
+
+
+def _names(found: Found) -> Iterator[str]:
+    """Valid names, the nearest first."""
+    name = "-".join(re.findall("[a-z0-9]+", found.name.lower()))[:48].rstrip("-") or "job"
+    for candidate in (found.name, name):
+        with suppress(BadValue):
+            yield job_name(candidate)
+    yield f"{name}-{found.source}"
+    yield from (f"{name}-{number}" for number in count(2))
+
+
+def _tried(draft: Draft, found: Found, name: str, secrets: Withheld) -> tuple[Draft, Outcome]:
+    """The job, checked alone. The draft comes back without it, but with what it needs."""
+    fields, doubtful, withheld = found.fields, doubtful_variables(found.fields), list[str]()
+    try:
+        after = draft
+        if doubtful:
+            after = draft.with_setting("secrets", spelled(str(config_folder() / "secrets.env")))
+        inherited = after.inherited(name)
+        if doubtful and inherited.secrets:
+            names = secrets.references(name, doubtful, inherited.secrets)
+            withheld = list(names.values())
+            fields = fields | {"env": fields["env"] | {v: f"${{{n}}}" for v, n in names.items()}}
+        fields = _taken_back(inherited) | fields | {"description": found.description}
+        if name in (trial := after.with_job(name, _in_order(fields))).config().elsewhere:
+            fields["hosts"] = "all"
+            trial = after.with_job(name, _in_order(fields))
+    except CannotProceed as error:
+        reason = " ".join(
+            str(error).removeprefix(f"Cannot add `{name}`:").replace("\n    ", ". ").split()
+        )
+        return draft, Outcome(found, "skip", name, [f"It would not be a valid job: {reason}"])
+    notes = [*credential_notes(fields, withheld, short_path(inherited.secrets or "")), *found.notes]
+    if name != found.name:
+        notes.insert(0, f"The name `{found.name}` is taken or not allowed, so it is `{name}`.")
+    return after, Outcome(found, "add", name, notes, trial.lines_of(name), _in_order(fields))
+
+
+def _taken_back(inherited: Job) -> dict[str, Any]:
+    values = inherited._asdict() | inherited.schedule._asdict()
+    return {key: "local" if key == "timezone" else None for key in _NOT_INHERITED if values[key]}
+
+
+def _in_order(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """As the manual lists the keys, but with the long prompt last."""
+    return {key: fields[key] for key in sorted(JOB_KEYS, key="prompt".__eq__) if key in fields}
+
+
+def _pruned(proposal: Proposal, home: Path, now: float) -> list[Leftover]:
+    prunable = {(old.scheduler, old.pruned_as): old for old in proposal.replaced if old.pruned_as}
+    if not prunable or not proposal.draft.data:
+        return []
+    try:
+        others = make_plan(proposal.draft.config(), home, now).unmanaged
+    except (CannotProceed, SchedulerError):
+        return []
+    keys = [(other.scheduler, other.job) for other in others]
+    if any(other.marker for other in others) or not prunable.keys() >= set(keys):
+        return []
+    return [prunable[key] for key in keys]

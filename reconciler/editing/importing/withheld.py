@@ -1,0 +1,64 @@
+"""The file is meant for git, so an old entry's credentials are kept out of it, or pointed out."""
+
+import os
+import re
+from collections.abc import Mapping
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+from reconciler.credentials import holds_token, is_harmless
+from reconciler.words import command_in_words, listed
+from runner.store import SecretError, Secrets, make_folder, private
+
+
+class Withheld:
+    """The values that go to the secrets file instead, where one name has one value."""
+
+    def __init__(self) -> None:
+        self.file: str | None = None
+        self.new: dict[str, str] = {}
+
+    def references(self, job: str, variables: Mapping[str, str], file: str) -> dict[str, str]:
+        """For each variable, the name that the secrets file will have its value under."""
+        self.file, stored, names = file, Secrets(file), {}
+        for variable, value in variables.items():
+            own = f"{variable}_{job.upper().replace('-', '_')}"
+            for name in chain((variable, own), (f"{own}_{number}" for number in count(2))):
+                try:
+                    held = stored.fill(f"${{{name}}}")
+                except SecretError:
+                    held = self.new.setdefault(name, value)
+                if held == value:
+                    names[variable] = name
+                    break
+        return names
+
+    def save(self) -> None:
+        if self.file and self.new:
+            make_folder(Path(self.file).parent)
+            lines = (f"{name}='{_escaped(value)}'\n" for name, value in self.new.items())
+            with open(self.file, "ab", opener=private) as out:
+                out.write(os.fsencode("\n# From `heartbeats import`\n" + "".join(lines)))
+
+
+def doubtful_variables(fields: Mapping[str, Any]) -> dict[str, str]:
+    variables = fields.get("env", {})
+    return {name: value for name, value in variables.items() if not is_harmless(name, value)}
+
+
+def _escaped(value: str) -> str:
+    return re.sub(r"['\\]", r"\\\g<0>", value)
+
+
+def credential_notes(fields: Mapping[str, Any], withheld: list[str], file: str) -> list[str]:
+    notes = []
+    if withheld:
+        notes.append(
+            f"In case of credentials, {listed(withheld, most=100)} will be kept in {file}, which "
+            "`secrets` names, and not in the file."
+        )
+    for key in ("command", "precheck", "notify_command"):
+        if holds_token(command_in_words(fields.get(key) or "")):
+            notes.append(f"`{key}` seems to hold a credential. Move it out before you commit.")
+    return notes

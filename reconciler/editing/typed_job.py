@@ -1,0 +1,81 @@
+"""The values of `add`'s flags as one more job in the file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from reconciler.config.keys import JOB_KEYS, WHAT, WHEN
+from reconciler.config.problems import BadValue, InvalidFile, escaped, one_of, short
+from reconciler.config.values.simple import BOOLEANS
+from reconciler.editing.draft import Draft
+from reconciler.editing.typed_paths import rebased, workdir_for
+from reconciler.editing.typed_times import absolute_time
+from reconciler.errors import CannotProceed
+
+LISTS = ("at", "days", "hosts", "path", "watch", "allow", "deny", "protect", "read", "notify")
+PAIRS = {"env": "NAME=VALUE", "budget": "run=0.50"}
+_SWITCHES = ("enabled", "wake", "catch_up")
+
+
+def flag_of(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def with_typed_job(
+    draft: Draft, name: str, typed: Mapping[str, Sequence[str]], now: float
+) -> Draft:
+    fields = {key: _value(key, typed[key]) for key in JOB_KEYS if typed.get(key)}
+    own_zone = {key: fields[key] for key in ("timezone",) if key in fields}
+    inherited = draft.inherited(name, **own_zone)
+    if workdir := workdir_for(fields, inherited.workdir, draft.folder):
+        fields["workdir"] = workdir
+        if "hosts" not in fields or not re.match(r"[A-Za-z]:", workdir):
+            inherited = draft.inherited(name, workdir=workdir, **own_zone)
+    fields = rebased(fields, inherited.workdir)
+    if "once" in fields:
+        try:
+            fields["once"] = absolute_time(fields["once"], inherited.schedule.timezone, now)
+        except BadValue as error:
+            raise CannotProceed(f"--once `{escaped(short(fields['once']))}` {error}") from None
+    try:
+        return draft.with_job(name, {key: fields[key] for key in JOB_KEYS if key in fields})
+    except InvalidFile:
+        raise
+    except CannotProceed as error:
+        raise CannotProceed(_in_flags(str(error))) from None
+
+
+def _value(key: str, texts: Sequence[str]) -> Any:
+    if key in PAIRS:
+        return _pairs(key, texts)
+    if len(texts) > 1 and key not in LISTS:
+        raise CannotProceed(f"{flag_of(key)} is given {len(texts)} times, and takes one value.")
+    if len(texts) > 1:
+        return list(texts)
+    [text] = texts
+    if text == "none" and JOB_KEYS[key].optional:
+        return None
+    if key == "notify" and "://" not in text.partition(" ")[0] and not text.startswith("${"):
+        raise CannotProceed(
+            "--notify takes a URL, such as ntfy://topic. For a command, use --notify-command."
+        )
+    return BOOLEANS.get(text, text) if key in _SWITCHES else text
+
+
+def _pairs(key: str, texts: Sequence[str]) -> dict[str, str]:
+    if key == "budget":
+        texts = [part for text in texts for part in re.split(r", *(?=[a-z])", text)]
+    pairs = {name: value for name, equals, value in (t.partition("=") for t in texts) if equals}
+    if len(pairs) != len(texts):
+        raise CannotProceed(f"Write {flag_of(key)} like `{PAIRS[key]}`, and each name once.")
+    return pairs
+
+
+def _in_flags(message: str) -> str:
+    """Advice about keys, for someone who typed flags."""
+    for group in (WHEN, WHAT):
+        message = message.replace(one_of(group), one_of(map(flag_of, group)))
+    return message.replace(
+        "Write `[a, b]`. For one item that holds a comma, write `['a, b']`.",
+        "Give the flag once for each item.",
+    )

@@ -1,1 +1,0 @@
-"""`heartbeats.yaml`: finding it, reading it into jobs, and editing it."""

@@ -1,0 +1,54 @@
+"""Desired and actual state as one type, and the difference between them. Pure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from renderers.entry import Entry, Marker
+from runner.store import Applied
+
+
+class Installed(NamedTuple):
+    """One job on one scheduler. On the actual side any part may be missing."""
+
+    job: str
+    scheduler: str
+    marker: Marker | None
+    """None for an entry that heartbeats did not make."""
+    entry: Entry | None
+    applied: Applied | None
+    listed: bool = True
+    """Whether the user's list of applied jobs has it right."""
+
+
+class Change(NamedTuple):
+    job: str
+    before: Installed | None
+    after: Installed | None
+
+    @property
+    def action(self) -> Literal["create", "update", "delete"]:
+        if self.after is None:
+            return "delete"
+        had_entry = self.before is not None and self.before.entry is not None
+        return "update" if had_entry or self.after.entry is None else "create"
+
+
+def changes_between(desired: Mapping[str, Installed], actual: Iterable[Installed]) -> list[Change]:
+    """Deletions come first. An interrupted move can have left one job on two schedulers."""
+    found = defaultdict[str, list[Installed]](list)
+    for installed in actual:
+        found[installed.job].append(installed)
+    changes = []
+    for job, after in desired.items():
+        before = counterpart(found[job], after.scheduler)
+        if before:
+            found[job].remove(before)
+        if before != after:
+            changes.append(Change(job, before, after))
+    return [Change(job, left, None) for job in sorted(found) for left in found[job]] + changes
+
+
+def counterpart(candidates: list[Installed], scheduler: str) -> Installed | None:
+    """Of one job's installations, the one that a desired job on this scheduler replaces."""
+    return min(candidates, key=lambda other: other.scheduler != scheduler, default=None)

@@ -1,0 +1,51 @@
+"""What a job that is new to the scheduler would find in its folder."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from reconciler.config.config import Config
+from reconciler.config.home import folder_for
+from reconciler.planning.actual import is_alike
+from reconciler.planning.changes import Change
+from reconciler.planning.checks import Finding
+from runner.store import Applied, Damaged, JobFolder, load_deleted
+
+
+def inherited_from_folders(
+    config: Config, home: Path, changes: Sequence[Change], ended: Sequence[str]
+) -> Iterator[Finding]:
+    for job, before, after in changes:
+        if not (after and after.marker and after.applied):
+            continue
+        folder = JobFolder(after.marker.folder)
+        if before and before.marker and before.marker.folder == after.marker.folder:
+            continue
+        if config.state_dir and _holds_other_files(folder):
+            fix = "name another `state_dir`, or rename the job"
+            yield Finding(job, f"{folder.path} holds files that heartbeats did not make; {fix}")
+        elif folder.hold.exists() and not is_another_jobs(folder, after.applied):
+            text = "it was held when it was deleted, and stays so until `heartbeats resume`"
+            yield Finding(job, text, blocks=False, fails=False)
+    for job in ended:
+        if not folder_for(config, home, job).path.exists():
+            text = "its time had passed before it was applied, so it never ran here"
+            yield Finding(job, f"{text}; give it a new time, or remove it", False, False)
+
+
+def is_another_jobs(folder: JobFolder, applied: Applied) -> bool:
+    """Whether the folder was left by a different job of the same name, from another file."""
+    try:
+        was = None if folder.job.exists() else load_deleted(folder)
+    except Damaged:
+        return True
+    if was is None or was.file == applied.file:
+        return False
+    return os.path.exists(was.file) or not is_alike(was.job, applied.job)
+
+
+def _holds_other_files(folder: JobFolder) -> bool:
+    """The lock is the first thing that an apply makes there."""
+    if not folder.path.is_dir() or folder.lock.exists():
+        return False
+    return any(not name.startswith(".") for name in os.listdir(folder.path))

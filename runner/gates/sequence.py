@@ -1,0 +1,95 @@
+"""The gates in order. Each lets the run through or halts it; one that crashes is a FAIL."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from runner.model.causes import Cause, Word
+from runner.model.verdict import Halt, Verdict, fail, skip
+from runner.process.run import Run
+from runner.store.documents import has_items, read_document
+from runner.store.line import NOTHING_NEW
+
+if TYPE_CHECKING:
+    from runner.gates.watch import Watch
+
+GATE_SECONDS = 120
+QUIET = Verdict(Word.OK, Cause.QUIET, NOTHING_NEW)
+_CRASHES = (126, 127, *range(129, 193))
+"""A shell's codes for a program that it could not start, or that a signal ended."""
+
+
+class GateResult(NamedTuple):
+    findings: dict[str, Any]
+    """What the gates saw, for the job to be told as data."""
+    watch: "Watch | None" = None
+
+
+def pass_gates(run: Run, *, force: bool) -> GateResult:
+    job, timeout = run.job, min(GATE_SECONDS, run.job.timeout)
+    findings = {}
+    if not force and job.quiet_file and os.path.exists(job.quiet_file):
+        raise Halt(skip(Cause.QUIET_FILE, f"keeping quiet while {job.quiet_file} exists"))
+    if not os.path.isdir(job.workdir):
+        raise Halt(
+            fail(
+                Cause.WORKDIR,
+                f"the workdir {job.workdir} is missing; restore it, or correct `workdir` and apply",
+            )
+        )
+    if not force and (output := _precheck(run, timeout)):
+        findings["precheck_output"] = output
+    if job.checklist:
+        if not os.path.exists(job.checklist):
+            raise Halt(
+                skip(Cause.CHECKLIST, f"the checklist {job.checklist} is missing; create it")
+            )
+        if not force and not has_items(read_document("checklist", job.checklist)):
+            raise Halt(QUIET)
+    if not (job.watch or job.watch_command):
+        return GateResult(findings)
+    return _watch(run, timeout, findings, force)
+
+
+@contextmanager
+def _as_gate() -> Iterator[None]:
+    """A gate that hangs or cannot start is the gate's failure, and says nothing of the work."""
+    try:
+        yield
+    except Halt as halt:
+        if halt.verdict.cause in ("timeout", "slept", "program"):
+            raise Halt(fail(Cause.GATE, halt.verdict.summary)) from None
+        raise
+
+
+def _precheck(run: Run, timeout: float) -> str:
+    if run.job.precheck is None:
+        return ""
+    with _as_gate():
+        finished = run.execute("precheck", run.job.precheck, timeout)
+    if finished.code < 0 or finished.code in _CRASHES:
+        raise Halt(fail(Cause.GATE, finished.complaint("precheck") + "; correct the command"))
+    if finished.code:
+        raise Halt(skip(Cause.PRECHECK, finished.complaint("precheck")))
+    return finished.output.strip()
+
+
+def _watch(run: Run, timeout: float, findings: dict[str, Any], force: bool) -> GateResult:
+    from runner.gates.watch import Watch
+
+    try:
+        with _as_gate():
+            watch = Watch(run, timeout)
+    except Halt as halt:
+        if not force or halt.verdict.cause != Cause.GATE:
+            raise
+        run.note(f"forced past a broken gate ({halt})")
+        return GateResult(findings)
+    changes = watch.changes()
+    if not changes and not force:
+        # Forgetting removed files lets one that is put back count as new.
+        watch.keep()
+        raise Halt(QUIET)
+    watch.follow_work({} if force else changes)
+    return GateResult(findings | changes, watch)

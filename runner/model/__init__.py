@@ -1,0 +1,43 @@
+"""Values and the pure rules over them: jobs, slots, records, verdicts and problems."""
+
+from runner.model.causes import Word
+from runner.model.clock import Clock, adopt_zone, in_zone_of
+from runner.model.endings import how_it_ended
+from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job
+from runner.model.receipt import BadReceipt, Receipt, read_receipt
+from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
+from runner.model.slots import ON_TIME
+from runner.model.text import counted, dollars, duration, local_time, one_line, printable, roughly
+from runner.model.verdict import Halt, see_logs
+
+__all__ = [
+    "DAY",
+    "FIXED_MIDNIGHT",
+    "ON_TIME",
+    "SEARCH_DAYS",
+    "SECRET_REFERENCE",
+    "WATCHDOG",
+    "WEEK",
+    "BadReceipt",
+    "Budget",
+    "Clock",
+    "Command",
+    "Halt",
+    "Job",
+    "Receipt",
+    "Schedule",
+    "Word",
+    "adopt_zone",
+    "counted",
+    "dollars",
+    "duration",
+    "how_it_ended",
+    "in_zone_of",
+    "local_time",
+    "one_line",
+    "parse_cron",
+    "printable",
+    "read_receipt",
+    "roughly",
+    "see_logs",
+]

@@ -1,0 +1,92 @@
+"""The word that a run ends in, its cause, and how each cause is treated."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Word(StrEnum):
+    OK = "OK"
+    FAIL = "FAIL"
+    SKIP = "SKIP"
+    ENDED = "ENDED"
+
+
+class Cause(StrEnum):
+    """The name by which notices are told apart and the manual is looked up."""
+
+    DONE = "done"
+    QUIET = "quiet"
+    UNTIL = "until"
+    WORKDIR = "workdir"
+    PROGRAM = "program"
+    PROMPT = "prompt"
+    SECRET = "secret"
+    GATE = "gate"
+    SETTINGS = "settings"
+    POLICY = "policy"
+    SKILL = "skill"
+    CONNECTOR = "connector"
+    SIGN_IN = "sign-in"
+    BILLING = "billing"
+    USAGE_LIMIT = "usage-limit"
+    NETWORK = "network"
+    SERVICE = "service"
+    MODEL = "model"
+    API = "api"
+    SILENT = "silent"
+    CLI = "cli"
+    REFUSED = "refused"
+    TURNS = "turns"
+    BUDGET = "budget"
+    TIMEOUT = "timeout"
+    EXIT = "exit"
+    NO_RECEIPT = "no-receipt"
+    BAD_RECEIPT = "bad-receipt"
+    FOREIGN_RECEIPT = "foreign-receipt"
+    NOT_OK = "not-ok"
+    VERIFY = "verify"
+    STOPPED = "stopped"
+    INTERRUPTED = "interrupted"
+    DIED = "died"
+    SLEPT = "slept"
+    DISK = "disk"
+    CRASH = "crash"
+    NO_SESSION = "no-session"
+    NO_AGENT = "no-agent"
+    NOT_SUBMITTED = "not-submitted"
+    PRECHECK = "precheck"
+    QUIET_FILE = "quiet-file"
+    CHECKLIST = "checklist"
+    BUDGET_DAY = "budget-day"
+    BUDGET_MONTH = "budget-month"
+    MISSED = "missed"
+    BUSY = "busy"
+    BLOCKED = "blocked"
+
+
+class Treatment(NamedTuple):
+    counts: bool = True
+    """Towards `pause_after`. A failure that costs nothing or is not the job's own does not."""
+    is_told: bool = True
+    told_once_in: str | None = None
+    """The layout of a calendar period, where that takes the place of the last 24 hours."""
+    is_retried: bool = False
+    """Within the run, if the model never replied."""
+
+
+TREATMENTS: dict[str, Treatment] = {
+    Cause.BUDGET_DAY: Treatment(told_once_in="%Y-%m-%d"),
+    Cause.BUDGET_MONTH: Treatment(told_once_in="%Y-%m"),
+    Cause.GATE: Treatment(counts=False),
+    Cause.NETWORK: Treatment(counts=False, is_retried=True),
+    Cause.QUIET_FILE: Treatment(is_told=False),
+    Cause.SERVICE: Treatment(counts=False, is_retried=True),
+    Cause.SIGN_IN: Treatment(counts=False),
+    Cause.SILENT: Treatment(is_retried=True),
+    Cause.STOPPED: Treatment(counts=False, is_told=False),
+    Cause.USAGE_LIMIT: Treatment(counts=False),
+}
+
+
+def treatment_of(cause: str) -> Treatment:
+    return TREATMENTS.get(cause, Treatment())

@@ -1,0 +1,116 @@
+"""The resolved job: what the file says about one job, with defaults, units and paths settled."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from runner.model.schedule import Schedule
+
+Command = str | tuple[str, ...]
+"""A shell line, or an argument list."""
+
+SECRET_REFERENCE = r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}"
+WATCHDOG = "watchdog"
+
+
+class WorkerKind(StrEnum):
+    """Who does a job's work."""
+
+    COMMAND = "command"
+    CLAUDE = "claude"
+    TMUX = "tmux"
+
+
+class Budget(NamedTuple):
+    """Dollars; None is no limit."""
+
+    run: float = 5.0
+    day: float | None = 20.0
+    month: float | None = None
+
+
+class Job(NamedTuple):
+    """Fields are named after the file's keys. Paths are absolute; durations are seconds.
+
+    `${NAME}` stays unfilled in `env`, `notify` and `ping`.
+    """
+
+    name: str
+    schedule: Schedule
+    workdir: str
+    description: str | None = None
+
+    jitter: int = 0
+    until: str | int | None = None
+    """An ISO date and time, or seconds from the first apply."""
+    catch_up: bool | int = True
+    wake: bool = False
+    enabled: bool = True
+
+    prompt: str | None = None
+    prompt_file: str | None = None
+    skill: str | None = None
+    """A Claude Code skill with any arguments, as `/name ...`."""
+    playbook: str | None = None
+    """The `skill` key, where it names a file."""
+    checklist: str | None = None
+    command: Command | None = None
+    tmux: str | None = None
+    env: Mapping[str, str] = {}
+    secrets: str | None = None
+    path: tuple[str, ...] = ()
+    """The folders of `PATH`. An element `$PATH` stands for the one recorded at apply."""
+    wrap: tuple[str, ...] = ()
+    claude: str | None = None
+    """An absolute path, or a name to look for on `PATH`."""
+
+    watch: tuple[str, ...] = ()
+    """Globs with forward slashes: relative to `workdir`, or absolute."""
+    watch_command: Command | None = None
+    precheck: Command | None = None
+    quiet_file: str | None = None
+
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    protect: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
+    permission_mode: str | None = None
+    refusals: Literal["fail", "tolerate"] = "fail"
+    model: str | None = None
+    max_turns: int = 40
+    timeout: int = 30 * 60
+    budget: Budget = Budget()
+    billing: Literal["plan", "api"] = "plan"
+    retries: int = 2
+    pause_after: int = 5
+    """0 never pauses."""
+
+    verify: Command | None = None
+    receipt: Literal["optional", "required"] = "optional"
+    """For `command` jobs. An agent always owes one."""
+    notify: tuple[str, ...] = ()
+    notify_command: Command | None = None
+    notify_on: Literal["failure", "attention", "result", "always"] = "attention"
+    ping: str | None = None
+    memory: Literal["none", "checkpoint", "transcript"] = "none"
+    continuation: Literal["operator", "agent"] = "operator"
+    keep_runs: int = 100
+
+    @property
+    def worker(self) -> WorkerKind:
+        if self.command is not None:
+            return WorkerKind.COMMAND
+        return WorkerKind.CLAUDE if self.tmux is None else WorkerKind.TMUX
+
+    @property
+    def is_metered(self) -> bool:
+        """Whether we start its agent, and so count what it spends against `budget`."""
+        return self.worker not in (WorkerKind.COMMAND, WorkerKind.TMUX)
+
+    @property
+    def starts_claude(self) -> bool:
+        return self.command is None and self.tmux is None
+
+    @property
+    def leaves_receipt(self) -> bool:
+        return self.command is None or self.receipt == "required"

@@ -1,1 +1,0 @@
-"""How a run ended: its receipt, the verdict and the cause."""

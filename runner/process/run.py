@@ -1,0 +1,151 @@
+"""One run in progress: what its steps share, and how each of them starts a program."""
+
+import contextlib
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from runner.model.causes import Cause
+from runner.model.clock import Clock
+from runner.model.endings import cannot_start, cut_short, how_it_ended, left_running
+from runner.model.job import Command
+from runner.model.text import one_line, roughly
+from runner.model.verdict import Halt, fail
+from runner.process.capture import Capture
+from runner.process.environment import job_environment
+from runner.process.programs import arguments_of, startable
+from runner.process.supervision import Ended, Launch, Listener, supervise
+from runner.store.applied import Applied
+from runner.store.controls import asked_to_stop
+from runner.store.files import write_json
+from runner.store.folder import JobFolder
+from runner.store.record import Record
+from runner.store.secrets import SecretError, Secrets
+from runner.store.transcript import Transcript
+
+
+class Finished(NamedTuple):
+    code: int
+    output: str
+    last_words: str
+    """The last line of output; after a failure, of the errors if there were any."""
+    leftovers: int
+
+    def complaint(self, what: str) -> str:
+        said = f": {one_line(self.last_words, 250)}" if self.last_words else ""
+        return f"{what} {how_it_ended(self.code)}{said}"
+
+
+class Run:
+    def __init__(self, folder: JobFolder, applied: Applied, record: Record, clock: Clock) -> None:
+        self.folder = folder
+        self.applied = applied
+        self.job = applied.job
+        self.record = record
+        self.clock = clock
+        self.own_folder = folder.run(record.id)
+        self.secrets = Secrets(self.job.secrets)
+        self.transcript: Transcript | None = None
+        self.on_tool_call: Callable[[str, str, bool], None] = lambda *_: None
+        """Is told each call's tool and subject when it is made, and again once it succeeded."""
+
+    def update(self, **fields: Any) -> None:
+        self.record = self.record._replace(**fields)
+
+    def note(self, text: str) -> None:
+        self.update(notes=(*self.record.notes, text))
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        try:
+            variables = job_environment(self.applied, self.secrets)
+        except SecretError as error:
+            raise Halt(fail(Cause.SECRET, str(error))) from None
+        mark = {"HEARTBEAT_JOB": self.job.name, "HEARTBEAT_RUN_ID": self.record.id}
+        return variables | mark | {"PWD": self.job.workdir}
+
+    def interruption(self) -> str | None:
+        if self.clock.quitting:
+            return "signal"
+        return "stopped" if asked_to_stop(self.folder, self.record.id) else None
+
+    def supervise(
+        self,
+        arguments: Sequence[str],
+        timeout: float,
+        on_output: Listener,
+        on_errors: Listener,
+        *,
+        variables: Mapping[str, str] = {},
+        stdin: bytes = b"",
+        interrupt: Callable[[], str | None] = lambda: None,
+        sift: Callable[[bytes], bytes] = lambda lines: lines,
+    ) -> Ended:
+        """Only the lines of output that `sift` returns are heard and kept."""
+        hear = self._transcribing(on_output)
+        workdir, environment = self.job.workdir, {**self.environment, **variables}
+        umask = self.applied.recorded.umask
+        try:
+            ended = supervise(
+                Launch(
+                    startable(arguments, workdir, environment),
+                    workdir,
+                    environment,
+                    timeout,
+                    umask,
+                    stdin,
+                ),
+                lambda lines: hear(sift(lines)),
+                self._transcribing(on_errors),
+                interrupt=lambda: self.interruption() or interrupt(),
+                on_start=self._remember_leader,
+            )
+        except OSError as error:
+            raise Halt(cannot_start(arguments[0], error.strerror or str(error))) from None
+        if ended.leftovers:
+            self.note(left_running(ended.leftovers))
+        if ended.slept:
+            self.note(f"the computer slept for {roughly(ended.slept)} during the run")
+        return ended
+
+    def execute(
+        self,
+        what: str,
+        command: Command,
+        timeout: float,
+        *,
+        wrap: Sequence[str] = (),
+        variables: Mapping[str, str] = {},
+        listener: Listener = lambda lines: None,
+    ) -> Finished:
+        """Run one of the job's commands. If it has to be cut short, so is the run."""
+        output, errors = Capture(), Capture()
+
+        def on_output(lines: bytes) -> None:
+            output.add(lines)
+            listener(lines)
+
+        arguments = [*wrap, *arguments_of(command)]
+        ended = self.supervise(arguments, timeout, on_output, errors.add, variables=variables)
+        if ended.cut:
+            is_own = timeout == self.job.timeout
+            raise Halt(cut_short(what, ended.cut, timeout, slept=ended.slept, adjustable=is_own))
+        first, second = (errors, output) if ended.code else (output, errors)
+        texts = (output.text, first.last_line or second.last_line)
+        masked, last_words = (text and self.secrets.redact(text) for text in texts)
+        return Finished(ended.code, masked, last_words, ended.leftovers)
+
+    def _transcribing(self, listener: Listener) -> Listener:
+        def on_lines(lines: bytes) -> None:
+            if self.transcript:
+                self.transcript.add(lines)
+            listener(lines)
+
+        return on_lines
+
+    def _remember_leader(self, pid: int) -> None:
+        """The program has started by now, and a full disk is no reason to cut it off."""
+        leader = {"run": self.record.id, "pid": pid, "started": time.time()}
+        with contextlib.suppress(OSError):
+            write_json(self.folder.process, leader)

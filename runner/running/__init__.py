@@ -1,1 +1,0 @@
-"""The work of one run, and what it is given."""

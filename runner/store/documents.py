@@ -1,0 +1,29 @@
+"""The user's own text files that a job points to, read afresh at each run."""
+
+import re
+
+from runner.model.causes import Cause
+from runner.model.verdict import Halt, fail
+
+LARGEST_BYTES = 256 * 2**10
+_NOT_AN_ITEM = r"(?s:<!--.*?-->)|^[ \t]*#{1,6}([ \t].*)?$|^[ \t]*[-*+]([ \t]*\[ ?\])?[ \t]*$"
+
+
+def read_document(key: str, path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig") as document:
+            text = document.read(LARGEST_BYTES + 1)
+    except OSError as error:
+        problem = f"cannot be read ({error.strerror}); restore it, or correct `{key}`"
+    except UnicodeError:
+        problem = "is not UTF-8 text; save it as UTF-8"
+    else:
+        if len(text) <= LARGEST_BYTES:
+            return text.strip()
+        problem = f"is over {LARGEST_BYTES // 2**10} KiB; move the bulk to files that it names"
+    raise Halt(fail(Cause.PROMPT, f"{key} {path} {problem}"))
+
+
+def has_items(checklist: str) -> bool:
+    """Headings, comments and empty bullets are a template, not work."""
+    return bool(re.sub(_NOT_AN_ITEM, "", checklist, flags=re.MULTILINE).strip())

@@ -1,1 +1,0 @@
-"""When a job is due: the clock, its slots, and which one is owed."""

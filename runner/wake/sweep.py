@@ -1,0 +1,150 @@
+"""The watchdog's round: start what is owed, and report what no wake of its own could."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from runner.model import slots
+from runner.model.clock import Clock, in_zone_of
+from runner.model.text import one_line
+from runner.notices.broken_folder import report_unloadable, report_unwritable
+from runner.notices.outbox import deliver_waiting, has_waiting, post
+from runner.notices.policy import Notice, is_news, told
+from runner.store.applied import Applied, load_applied, load_deleted
+from runner.store.files import Damaged
+from runner.store.folder import JobFolder, locked
+from runner.store.index import APPLY_LOCK_NAME, Listing, listing_of, load_index
+from runner.store.line import MISSED, Line, new_run_id
+from runner.store.secrets import Secrets
+from runner.store.state import load_state, save_state
+from runner.wake.conclude import conclude_dead_run
+from runner.wake.wake import next_work
+
+START_SECONDS = 60
+
+
+def sweep(
+    home: Path,
+    clock: Clock,
+    wanted: Callable[[Listing], bool] = lambda listing: listing.watched,
+    on_problem: Callable[[str], None] = lambda problem: print(problem, file=sys.stderr),
+) -> bool:
+    """One job's trouble never keeps the others from their turn. Returns false if there was any."""
+    fine, listings = True, load_index(home).jobs
+    for name, listing in listings.items():
+        if clock.quitting or not wanted(listing):
+            continue
+        try:
+            problem = _visit(name, JobFolder(listing.folder), home, clock)
+        except Exception as error:
+            problem = str(error) if isinstance(error, Damaged | OSError) else repr(error)
+        if problem:
+            on_problem(f"{name}: {problem}")
+            fine = False
+    for folder in _unlisted_neighbours(listings.values()):
+        with contextlib.suppress(Damaged, OSError):
+            _bury_deleted(folder, home, wanted, clock)
+    return fine
+
+
+def start_through_scheduler(applied: Applied) -> str | None:
+    """Returns why the job could not be started, if it could not."""
+    try:
+        finished = subprocess.run(
+            applied.start,
+            env=dict(applied.recorded.environment),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=START_SECONDS,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"{error}; run `heartbeats apply`"
+    if finished.returncode == 0:
+        return None
+    return one_line(finished.stderr.decode(errors="replace")) or "the scheduler refused"
+
+
+def _visit(name: str, folder: JobFolder, home: Path, clock: Clock) -> str | None:
+    """Returns the job's trouble, if it has any."""
+    try:
+        applied = load_applied(folder)
+        if applied is None and _is_lost(name, folder, home):
+            raise Damaged(f"{folder.job} is missing; `heartbeats apply` restores it")
+    except (Damaged, OSError) as error:
+        report_unloadable(name, home, str(error), clock.now())
+        raise
+    if applied is None:
+        return None
+    with in_zone_of(applied.recorded.environment):
+        try:
+            return _tend(folder, applied, clock)
+        except OSError as error:
+            report_unwritable(folder, applied, error, clock.now())
+            raise
+
+
+def _is_lost(name: str, folder: JobFolder, home: Path) -> bool:
+    """During an apply, a job is listed before its `job.json` comes and after it has gone."""
+    with locked(home / APPLY_LOCK_NAME, wait=0) as no_apply:
+        return no_apply and name in load_index(home).jobs and not folder.job.exists()
+
+
+def _unlisted_neighbours(listings: Iterable[Listing]) -> list[JobFolder]:
+    """Where deleted jobs are, as long as their `state_dir` is in use."""
+    listed, found = {Path(listing.folder) for listing in listings}, set[Path]()
+    for state_dir in {path.parent for path in listed}:
+        with contextlib.suppress(OSError):
+            found.update(state_dir.iterdir())
+    return [JobFolder(path) for path in sorted(found - listed)]
+
+
+def _bury_deleted(
+    folder: JobFolder, home: Path, wanted: Callable[[Listing], bool], clock: Clock
+) -> None:
+    """No wake of its own will end what a deleted job's dead run left running."""
+    applied = load_deleted(folder)
+    if applied is None or Path(applied.home) != home or clock.quitting:
+        return
+    listing = listing_of(str(folder.path), applied)
+    if not (wanted(listing) and load_state(folder, applied.job.schedule).running):
+        return
+    with in_zone_of(applied.recorded.environment), locked(folder.lock, wait=0) as held:
+        state = load_state(folder, applied.job.schedule)
+        if held and state.running and not folder.job.exists():
+            conclude_dead_run(folder, applied, state, clock)
+
+
+def _tend(folder: JobFolder, applied: Applied, clock: Clock) -> str | None:
+    schedule = applied.job.schedule
+    if load_state(folder, schedule).running or has_waiting(folder):
+        with locked(folder.lock, wait=0) as held:
+            if not held:
+                return None
+            if (state := load_state(folder, schedule)).running:
+                conclude_dead_run(folder, applied, state, clock)
+            deliver_waiting(folder, applied, Secrets(applied.job.secrets), clock.now())
+    wait = next_work(folder, applied, load_state(folder, schedule), clock.now())
+    if wait is None or wait >= 60 or not applied.job.enabled:
+        return None
+    if reason := start_through_scheduler(applied):
+        _report_not_started(folder, applied, reason, clock.now())
+    return reason
+
+
+def _report_not_started(folder: JobFolder, applied: Applied, reason: str, now: float) -> None:
+    """The slot stays owed, so `status` goes on calling the job late."""
+    with locked(folder.lock, wait=0) as held:
+        state = load_state(folder, applied.job.schedule)
+        debt = slots.owed(applied, state, now)
+        if not (held and debt and is_news(state.alerts, "not-started", now)):
+            return
+        summary = f"{MISSED}{slots.in_words([debt.slot])}: {reason}"
+        line = Line.at(now, "FAIL", new_run_id(now), summary, None)
+        post(folder, applied.job, Notice.about(applied.job, line))
+        save_state(
+            folder, state._replace(alerts=told(state.alerts, "not-started", now, failure=True))
+        )
+        deliver_waiting(folder, applied, Secrets(applied.job.secrets), now)

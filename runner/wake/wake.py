@@ -1,0 +1,73 @@
+"""One wake. Most find nothing to do, so this module imports little until there is work."""
+
+from runner.model import slots
+from runner.model.causes import Word
+from runner.model.clock import Clock
+from runner.model.text import local_time
+from runner.store.applied import Applied, load_applied
+from runner.store.controls import load_hold, load_request
+from runner.store.folder import JobFolder, locked
+from runner.store.line import WAITS, Line, history, log_line, new_run_id
+from runner.store.state import State, load_state
+
+LOCK_TRIES = 300
+"""Of a second each. The lock may be held without a run, while notices are being sent."""
+
+
+def wake(folder: JobFolder, clock: Clock) -> bool:
+    """Serve whatever is owed or asked for. Returns false if something failed."""
+    fine, tries, woke = True, 0, clock.now()
+    # Someone who asks for one run must not get a second, for a slot that was missed long ago.
+    leaves_late_slot = load_request(folder, woke) is not None
+    # Looking again after a run serves a slot that came during it, on every scheduler alike.
+    while tries < LOCK_TRIES and not clock.quitting and (applied := load_applied(folder)):
+        state = load_state(folder, applied.job.schedule)
+        late_at = woke if leaves_late_slot else None
+        wait = next_work(folder, applied, state, clock.now(), late_at)
+        if wait is None:
+            break
+        if wait > 0:
+            clock.sleep(min(wait, 1))
+            continue
+        from runner.wake.serve import serve
+
+        try:
+            with locked(folder.lock, wait=0.2 if state.running else 1) as held:
+                # An apply may have changed or deleted the job while this wake waited.
+                is_current = held and load_applied(folder) == applied
+                record = serve(folder, applied, clock) if is_current else None
+            if not held and state.running:
+                _log_overlap(folder, applied, clock.now())
+                break
+        except OSError as error:
+            from runner.notices.broken_folder import report_unwritable
+
+            report_unwritable(folder, applied, error, clock.now())
+            return False
+        tries += record is None
+        fine = fine and (record is None or record.word != Word.FAIL)
+    return fine
+
+
+def next_work(
+    folder: JobFolder, applied: Applied, state: State, now: float, late_at: float | None = None
+) -> float | None:
+    """Seconds until there is something to do, or None if this wake need not wait for anything.
+
+    A slot that was late already at `late_at` is left to another wake.
+    """
+    if state.running or load_request(folder, now) or slots.has_ended(applied, now) != state.ended:
+        return 0
+    debt = slots.owed(applied, state, now)
+    if debt is None or load_hold(folder) or (debt.waited_for_limit and debt.due > now):
+        return None
+    return None if late_at and debt.is_late(late_at) else max(debt.due - now, 0)
+
+
+def _log_overlap(folder: JobFolder, applied: Applied, now: float) -> None:
+    state = load_state(folder, applied.job.schedule)
+    if state.running and (debt := slots.owed(applied, state, now)):
+        slot = local_time(debt.slot, "%H:%M")
+        summary = f"run {state.running.id} is still going; the {slot}{WAITS}"
+        if summary not in (line.summary for line in history(folder, 1)):
+            log_line(folder, Line.at(now, "SKIP", new_run_id(now), summary, None))

@@ -1,0 +1,104 @@
+"""The work of a run that passed its gates: the job itself, its receipt, then `verify`."""
+
+import json
+from typing import Any
+
+from runner.model.causes import Cause, Word
+from runner.model.receipt import CHECKPOINT_CHARACTERS, BadReceipt, Receipt
+from runner.model.text import one_line
+from runner.model.verdict import Verdict, WorkResult, fail, judge, see_logs
+from runner.notices.ping import ping
+from runner.process.awake import kept_awake
+from runner.process.run import Run
+from runner.store.files import make_folder, read_text, remove, replace
+from runner.store.secrets import redact_within
+from runner.store.transcript import Transcript
+from runner.workers.command import run_command
+
+
+def work(run: Run, findings: dict[str, Any], budget_limit: str) -> Verdict:
+    make_folder(run.own_folder.path)
+    if findings:
+        replace(run.own_folder.changes, json.dumps(findings, indent=1).encode())
+    ping(run.folder, run.applied, run.secrets, "start")
+    run.transcript = Transcript(run.own_folder.transcript, run.secrets.redact)
+    try:
+        with kept_awake():
+            outcome = _keep_receipt(run, _do(run, findings, budget_limit))
+            verdict = judge(run.job, run.record.id, outcome)
+            if verdict.word == Word.OK:
+                verdict = _verify(run, verdict)
+            if verdict.word == Word.OK and isinstance(outcome.receipt, Receipt):
+                _keep_checkpoint(run, outcome.receipt)
+            if outcome.remark:
+                return verdict._replace(
+                    text=f"{one_line(verdict.summary, 550)}; {outcome.remark}", fix=""
+                )
+            return verdict
+    finally:
+        run.transcript.close()
+        run.transcript = None
+        _mask_written_receipt(run)
+
+
+def _do(run: Run, findings: dict[str, Any], budget_limit: str) -> WorkResult:
+    if run.job.command is not None:
+        return run_command(run)
+    if run.job.tmux is not None:
+        from runner.workers.tmux.delivery import deliver
+
+        return deliver(run, findings)
+    from runner.workers.claude.agent import run_agent
+
+    return run_agent(run, findings, budget_limit)
+
+
+def _keep_receipt(run: Run, outcome: WorkResult) -> WorkResult:
+    """Only this run's own receipt may leave a checkpoint, ask for attention or decide anything."""
+    if outcome.receipt is None or isinstance(outcome.receipt, BadReceipt):
+        return outcome
+    is_own = outcome.receipt.run_id == run.record.id
+    fields = redact_within(outcome.receipt._asdict(), run.secrets.redact)
+    receipt = Receipt(**fields | ({"run_id": run.record.id} if is_own else {}))
+    stored = json.dumps(receipt._asdict(), indent=1).encode() + b"\n"
+    replace(run.own_folder.receipt, stored)
+    if is_own:
+        replace(run.folder.receipt, stored)
+        run.update(attention=receipt.attention, decision=receipt.decision)
+        if receipt.report:
+            replace(run.own_folder.report, receipt.report.encode(errors="replace"))
+        if not receipt.ok:
+            _keep_checkpoint(run, receipt)
+    return outcome._replace(receipt=receipt)
+
+
+def _keep_checkpoint(run: Run, receipt: Receipt) -> None:
+    """An admitted failure's is kept at once. A claimed success must first prove true."""
+    if receipt.checkpoint and run.job.memory != "none":
+        if len(receipt.checkpoint) > CHECKPOINT_CHARACTERS:
+            run.note(f"the checkpoint was cut to {CHECKPOINT_CHARACTERS} characters")
+        note = receipt.checkpoint[:CHECKPOINT_CHARACTERS]
+        replace(run.folder.checkpoint, note.encode(errors="replace"))
+
+
+def _mask_written_receipt(run: Run) -> None:
+    """A receipt that was unusable, or never read, is still kept to be looked at."""
+    path = run.own_folder.receipt
+    if not path.is_file():
+        return
+    if path.stat().st_size > 8 * 2**20:
+        remove(path)
+    elif (text := read_text(path) or "") != (masked := run.secrets.redact(text)):
+        replace(path, masked.encode())
+
+
+def _verify(run: Run, verdict: Verdict) -> Verdict:
+    if run.job.verify is None:
+        return verdict
+    if run.transcript:
+        run.transcript.add(f"verify: {run.job.verify}\n".encode(errors="replace"))
+    finished = run.execute("verify", run.job.verify, run.job.timeout)
+    if finished.code == 0:
+        return verdict
+    problem = finished.complaint("verify")
+    return fail(Cause.VERIFY, f"{problem}, though the job claimed success; {see_logs(run.job)}")

@@ -1,0 +1,196 @@
+"""Starting Claude Code, watching it, and trying again if it never reached the model."""
+
+import json
+import os
+import time
+from typing import Any
+
+from runner.model.causes import Cause, treatment_of
+from runner.model.endings import cannot_start, cut_short
+from runner.model.receipt import BadReceipt, Receipt, parse_receipt
+from runner.model.text import duration, one_line
+from runner.model.verdict import Halt, Verdict, WorkResult, fail
+from runner.process.capture import Capture
+from runner.process.run import Run
+from runner.process.supervision import Ended
+from runner.store.files import replace
+from runner.store.secrets import redact_within
+from runner.workers.claude import failures
+from runner.workers.claude.conversation import Conversation, keep_conversation, load_conversation
+from runner.workers.claude.cost import cost_of
+from runner.workers.claude.events import Call, Events, without_fragments
+from runner.workers.claude.invocation import OWN_TOKEN, Invocation, invocation, would_bill_the_api
+
+FIRST_OUTPUT_SECONDS = 90
+AFTER_RESULT_SECONDS = 10
+RETRY_SECONDS = 10
+LIMIT_HOLD_SECONDS = (300, 3600, 8 * 86400)
+"""The shortest, the usual and the longest wait for a usage limit to reset."""
+
+
+def run_agent(run: Run, findings: dict[str, Any], budget_limit: str) -> WorkResult:
+    job = run.job
+    program = run.applied.recorded.programs.get(job.claude or "claude")
+    if program and not os.path.exists(program):
+        raise Halt(cannot_start(program, "Claude Code is no longer there"))
+    prepared = invocation(run.applied, run.folder, run.record, run.environment, findings)
+    conversation = load_conversation(run.folder) if job.memory == "transcript" else None
+    deadline, tries = time.monotonic() + job.timeout, 0
+    while True:
+        attempt = Attempt(run, prepared, conversation, budget_limit)
+        failure = attempt.make(deadline - time.monotonic())
+        if failure is None or attempt.events.replies:
+            break
+        if conversation and attempt.lost_its_conversation:
+            run.note("the earlier conversation was lost, so it started afresh")
+            conversation = None
+            continue
+        pause = RETRY_SECONDS * 2**tries
+        if tries >= job.retries or not treatment_of(failure.cause).is_retried:
+            break
+        if time.monotonic() + pause >= deadline:
+            break
+        if reason := _wait(run, pause):
+            failure = cut_short("the agent", reason, job.timeout)
+            break
+        tries += 1
+        run.note(f"try {tries} did not reach the model ({failure.cause})")
+    return attempt.outcome(failure)
+
+
+def _wait(run: Run, seconds: int) -> str | None:
+    """Why the run must end, if it was told to meanwhile."""
+    for _ in range(seconds):
+        if reason := run.interruption():
+            return reason
+        run.clock.sleep(1)
+    return None
+
+
+class Attempt:
+    def __init__(
+        self, run: Run, prepared: Invocation, conversation: Conversation | None, budget_limit: str
+    ) -> None:
+        self.run, self.job, self.invocation = run, run.job, prepared
+        self.conversation, self.budget_limit = conversation, budget_limit
+        self.cap = run.record.cap_within(run.job.budget)
+        self.events, self.errors = Events(run.on_tool_call), Capture()
+        self.started = time.monotonic()
+
+    def make(self, timeout: float) -> Verdict | None:
+        """Run the CLI once and charge for it. Returns how it failed, if it did."""
+        memory = ["--no-session-persistence"] if self.job.memory != "transcript" else []
+        if self.conversation:
+            memory = ["--resume", self.conversation.id]
+        ended = self.run.supervise(
+            [*self.invocation.arguments, *memory],
+            timeout,
+            self.events.add,
+            self.errors.add,
+            variables=self.invocation.variables,
+            stdin=self.invocation.prompt.encode(errors="replace"),
+            interrupt=self._reason_to_end,
+            sift=without_fragments,
+        )
+        # Masked before anything is shortened, which could leave part of a secret behind.
+        self.events.result = redact_within(self.events.result, self.run.secrets.redact)
+        self._account()
+        return self._failure(ended)
+
+    @property
+    def lost_its_conversation(self) -> bool:
+        complaints = f"{self.events.result.get('errors')} {self.errors.text}"
+        return "No conversation found" in complaints
+
+    def outcome(self, failure: Verdict | None) -> WorkResult:
+        run, events = self.run, self.events
+        refused = [Call(call.tool, run.secrets.redact(call.subject)) for call in events.refused]
+        run.update(
+            cli_version=events.init.get("claude_code_version"),
+            model=events.init.get("model"),
+            turns=len(events.replies),
+            refused=tuple(one_line(str(call), 200) for call in refused[:50]),
+        )
+        if failure and failure.cause == Cause.USAGE_LIMIT:
+            now, (shortest, usual, longest) = run.clock.now(), LIMIT_HOLD_SECONDS
+            wait = events.limit_resets - now if events.limit_resets else usual
+            resets = now + (min(wait, longest) if wait > 0 else shortest)
+            run.update(limit_resets=resets, slot_stays_owed=not events.tools_used)
+        if self.job.memory == "transcript":
+            keep_conversation(run.folder, self.conversation, events)
+        replace(run.folder.last_output, json.dumps(events.result, indent=1).encode())
+        last_words = str(events.result.get("result") or "")
+        return WorkResult(failure, self._receipt(), last_words, failures.refusal(self.job, refused))
+
+    def _reason_to_end(self) -> str | None:
+        now, events = time.monotonic(), self.events
+        if events.result_seen is not None:
+            return "lingered" if now - events.result_seen > AFTER_RESULT_SECONDS else None
+        if not events.init:
+            return "silent" if now - self.started > FIRST_OUTPUT_SECONDS else None
+        return "unfit" if self._unfit() else None
+
+    def _unfit(self) -> Verdict | None:
+        init = self.events.init
+        if not init:
+            return None
+        source = init.get("apiKeySource", "none")
+        outranked = source == "/login managed key" and self.run.environment.get(OWN_TOKEN)
+        if self.job.billing == "plan" and source != "none" and not outranked:
+            return would_bill_the_api(f"an API key ({source})")
+        return failures.missing_at_start(self.job, init, self.invocation)
+
+    def _failure(self, ended: Ended) -> Verdict | None:
+        events = self.events
+        if unfit := self._unfit():
+            return unfit
+        if ended.cut == "silent":
+            return fail(
+                Cause.SILENT,
+                f"Claude Code printed nothing in its first {duration(FIRST_OUTPUT_SECONDS)}; "
+                "try `claude -p hi` in the workdir, and look for a dialog that is waiting",
+            )
+        if ended.cut == "timeout" and events.retried:
+            return failures.unreachable(self.job, events.retried)
+        if ended.cut == "timeout" and events.init and not (events.usage or events.result):
+            return fail(
+                Cause.TIMEOUT,
+                f"the agent timed out after {duration(self.job.timeout)} with no reply from the "
+                "model, and is charged its cap; check the network and the API's status",
+            )
+        lingered = ended.cut in ("lingered", "timeout") and events.result_seen is not None
+        if lingered:
+            self.run.note("Claude Code did not exit after its result, and was stopped")
+        elif ended.cut:
+            return cut_short("the agent", ended.cut, self.job.timeout, slept=ended.slept)
+        last_error = self.run.secrets.redact(self.errors.last_line)
+        code = 0 if lingered else ended.code
+        failure = failures.unclean_end(
+            self.job, events, code, last_error, self.cap, self.budget_limit
+        )
+        return failure or self._late_connector()
+
+    def _late_connector(self) -> Verdict | None:
+        """One that was still starting counts only if the agent went on to use it."""
+        states = failures.connector_states(self.events.init)
+        for name in self.invocation.fence.connectors:
+            used = any(tool.startswith(f"mcp__{name}__") for tool in self.events.tools_used)
+            if states.get(name) != "connected" and not used:
+                return failures.connector_failure(name, "it was still starting")
+        return None
+
+    def _account(self) -> None:
+        spent_before = self.conversation.spent if self.conversation else 0.0
+        cost, note = cost_of(self.events, self.cap, spent_before)
+        if self._unfit() and not self.events.replies:
+            cost, note = 0.0, None
+        if cost or self.events.replies:
+            self.run.update(cost=(self.run.record.cost or 0.0) + cost)
+        if note:
+            self.run.note(note)
+
+    def _receipt(self) -> Receipt | BadReceipt | None:
+        try:
+            return None if self.events.receipt is None else parse_receipt(self.events.receipt)
+        except BadReceipt as problem:
+            return problem

@@ -1,0 +1,215 @@
+"""What the agent may do: its tools, and the rules that no other settings can widen."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from runner.model.job import Job
+from runner.process.environment import search_path
+from runner.store.applied import Applied, load_applied
+from runner.store.files import Damaged
+from runner.store.folder import JobFolder
+from runner.store.index import Listing, load_index
+from runner.workers.claude.patterns import covering
+from runner.workers.claude.rules import (
+    FILE_TOOLS,
+    SHELLS,
+    command_of,
+    connector_of,
+    path_rules,
+    rules_for,
+    tool_of,
+)
+from runner.workers.claude.scripts import scripts_of
+from runner.workers.claude.settings import UserSettings
+
+DELETING = ("rm", "rmdir", "unlink", "shred", "git rm", "git clean", "find * -delete*")
+DELETING_ON_WINDOWS = ("Remove-Item", "del", "erase", "rd", "ri")
+_AGENT_FOLDERS = (".claude", ".agents/skills", ".codex")
+_TELLTALES = ("NotebookEdit", "CronList")
+_STARTED_AT_LOGIN = (
+    ".config/systemd",
+    ".config/autostart",
+    "Library/LaunchAgents",
+    "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
+)
+_CHARACTERS_FOR_OTHER_JOBS = 3000
+"""Each path is spelled four times, and Windows allows a command line 32,767 characters."""
+
+
+class Fence(NamedTuple):
+    tools: list[str] | None
+    """None leaves the choice to Claude Code."""
+    allow: list[str]
+    deny: list[str]
+    closing: list[str]
+    """Deny rules that take back the `additionalDirectories` of other settings."""
+    connectors: list[str]
+    telltales: list[str]
+    """Tools that are asked for, and denied in the managed settings alone.
+
+    An administrator's policy silently replaces those settings. These tools then turn up.
+    """
+
+
+def has_shell(job: Job) -> bool:
+    return is_unfenced(job) or any(map(command_of, job.allow))
+
+
+def is_unfenced(job: Job) -> bool:
+    return job.permission_mode not in (None, "dontAsk")
+
+
+def allowed_deletions(job: Job) -> list[str]:
+    """The ways of deleting that `allow` names. `rm` stands for its kin in PowerShell too."""
+    commands = [
+        f"{command.replace(':*', ' *')} " for command in map(command_of, job.allow) if command
+    ]
+    named = [
+        way
+        for way in (*DELETING, *DELETING_ON_WINDOWS)
+        if any(command.startswith(f"{way} ") for command in commands)
+    ]
+    return [*named, *DELETING_ON_WINDOWS] if {"rm", "Remove-Item"} & set(named) else named
+
+
+def build_fence(applied: Applied, folder: JobFolder, run_id: str, user: UserSettings) -> Fence:
+    job, on_windows = applied.job, sys.platform == "win32"
+    shells = SHELLS if on_windows else SHELLS[:1]
+    workdir = Path(job.workdir).resolve()
+    readable = _real([*job.read, *_own_reading(job), *user.skills, folder.run(run_id).changes])
+    editable = _real([job.checklist] if job.checklist else [])
+
+    # The file tools already work in the workdir. As bare rules they would open the whole disk.
+    granted = [item for item in job.allow if item not in FILE_TOOLS]
+    extra_tools = [tool for tool in map(tool_of, granted) if tool and not tool.startswith("mcp__")]
+    skills = ["Skill"] if job.skill or user.skills or user.has_plugins else []
+    tools = [*FILE_TOOLS, *(shells if has_shell(job) else ()), *skills, *extra_tools]
+    allow = [
+        "Edit(/**)",
+        *skills,
+        *path_rules("Read", [*readable, *editable]),
+        *path_rules("Edit", editable),
+        *rules_for(granted, shells),
+    ]
+
+    deleting = [*DELETING, *(DELETING_ON_WINDOWS if on_windows else ())]
+    refused = [way for way in deleting if way not in allowed_deletions(job)]
+    secrets = _both_spellings([job.secrets] if job.secrets else [])
+    listings = _listings(applied)
+    own_files = _own_files(applied, folder, user, workdir, listings)
+    read_only = _both_spellings([*job.protect, *own_files])
+    of_others = _run_by_others(job.name, listings, workdir, editable)
+    deny = [
+        *rules_for([*job.deny, *refused], shells),
+        *user.deny,
+        *path_rules("Edit", [*read_only, *of_others, *secrets]),
+        *path_rules("Read", secrets),
+    ]
+    extra_folders = _real(user.extra_folders)
+    closing = path_rules("Read", _apart_from(extra_folders, [workdir, *readable, *editable]))
+    if has_shell(job):
+        # An allowed `cp` or `mv` may write wherever Claude Code counts as a working folder.
+        closing += path_rules("Edit", _apart_from(extra_folders, [workdir, *editable]))
+    telltales = [] if is_unfenced(job) else [tool for tool in _TELLTALES if tool not in tools]
+    return Fence(
+        tools=None if is_unfenced(job) else _unique([*tools, *telltales]),
+        allow=_unique(allow),
+        deny=_unique(deny),
+        closing=_unique(closing),
+        connectors=_unique(name for name in map(connector_of, job.allow) if name),
+        telltales=telltales,
+    )
+
+
+def _own_reading(job: Job) -> list[str]:
+    if job.playbook is None:
+        return []
+    folder, name = os.path.split(job.playbook)
+    return [folder if name == "SKILL.md" else job.playbook]
+
+
+def _own_files(
+    applied: Applied,
+    folder: JobFolder,
+    user: UserSettings,
+    workdir: Path,
+    listings: dict[str, Listing],
+) -> Iterator[str | Path]:
+    """What decides what runs next time, and so must never be the agent's to change."""
+    yield applied.file
+    yield from _run_by(applied, workdir)
+    yield from (workdir / name for name in _AGENT_FOLDERS)
+    yield from (skill for skill in _real(user.skills) if skill not in user.skills)
+    yield from (workdir / "**" / name for name in ("heartbeats.yaml", ".claude"))
+    folders = {folder.path, *(Path(listing.folder) for listing in listings.values())}
+    yield from sorted({listing.file for listing in listings.values()})
+    parents = {each.parent for each in folders if not workdir.is_relative_to(each.parent.resolve())}
+    yield from sorted(parents | {each for each in folders if each.parent not in parents})
+    ours = [Path(applied.home), user.folder, Path(sys.prefix), Path(__file__).parents[1]]
+    ours += [user.home / name for name in _STARTED_AT_LOGIN]
+    yield from (path for path in ours if not workdir.is_relative_to(path.resolve()))
+
+
+def _listings(applied: Applied) -> dict[str, Listing]:
+    with contextlib.suppress(Damaged):
+        return load_index(Path(applied.home)).jobs
+    return {}
+
+
+def _run_by(applied: Applied, workdir: Path) -> Iterator[str | Path]:
+    job = applied.job
+    yield from filter(None, (job.prompt_file, job.playbook, *scripts_of(job)))
+    yield from _programs_within(applied, workdir)
+
+
+def _run_by_others(
+    name: str, listings: dict[str, Listing], workdir: Path, editable: list[Path]
+) -> list[PurePath]:
+    """Only what the agent could otherwise edit. Past a bound, similar paths share a pattern."""
+    paths = set[Path]()
+    for other in listings.keys() - {name}:
+        with contextlib.suppress(Damaged, OSError):
+            if applied := load_applied(JobFolder(listings[other].folder)):
+                paths.update(map(Path, _run_by(applied, workdir)))
+    # A link is protected as well as what it leads to.
+    places = {*_real(paths), *(_real([path.parent])[0] / path.name for path in paths)}
+    reachable = [place for place in places if workdir in place.parents or place in editable]
+    longest = max((len(str(place)) for place in reachable), default=1)
+    return covering(reachable, min(_CHARACTERS_FOR_OTHER_JOBS // longest, 50), spared=editable)
+
+
+def _programs_within(applied: Applied, workdir: Path) -> list[Path]:
+    """What a bare name such as `check` finds, or could be made to find, within the workdir."""
+    on_path = search_path(applied.job, applied.recorded.environment).split(os.pathsep)
+    places = _real([*on_path, *applied.recorded.programs.values()])
+    return [place for place in places if workdir in place.parents]
+
+
+def _apart_from(folders: Iterable[Path], reachable: list[Path]) -> Iterator[Path]:
+    """The parts that the job has no claim on. No rule can reopen a denied folder."""
+    for folder in folders:
+        # A rule on a link would hold for where it leads, which may be the workdir.
+        if folder.is_symlink() or any(folder.is_relative_to(path) for path in reachable):
+            continue
+        if any(path.is_relative_to(folder) for path in reachable):
+            with contextlib.suppress(OSError):
+                yield from _apart_from(sorted(folder.iterdir()), reachable)
+        else:
+            yield folder
+
+
+def _real(paths: Iterable[str | Path]) -> list[Path]:
+    """An allow rule that is spelled through a link matches nothing."""
+    return [Path(os.path.realpath(path)) for path in paths]
+
+
+def _both_spellings(paths: list[str | Path]) -> list[Path]:
+    return [*map(Path, paths), *_real(paths)]
+
+
+def _unique(items: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(items))

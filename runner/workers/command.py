@@ -1,0 +1,34 @@
+"""A `command` job: no agent of ours, though the command may be another one."""
+
+from runner.model.causes import Cause
+from runner.model.endings import left_running
+from runner.model.receipt import BadReceipt, Receipt, read_receipt
+from runner.model.verdict import WorkResult, fail, see_logs
+from runner.process.run import Run
+from runner.store.files import write_json
+
+
+def run_command(run: Run) -> WorkResult:
+    job, own = run.job, run.own_folder
+    assert job.command is not None
+    variables = {"HEARTBEAT_RECEIPT": str(own.receipt)}
+    if own.changes.exists():
+        variables["HEARTBEAT_CHANGES"] = str(own.changes)
+    if job.memory != "none" and run.folder.checkpoint.exists():
+        variables["HEARTBEAT_CHECKPOINT"] = str(run.folder.checkpoint)
+    finished = run.execute(
+        "the command", job.command, job.timeout, wrap=job.wrap, variables=variables
+    )
+    write_json(run.folder.last_output, {"exit_code": finished.code, "output": finished.output})
+    failure = None
+    if finished.code:
+        failure = fail(Cause.EXIT, f"{finished.complaint('the command')}; {see_logs(job)}")
+    remark = left_running(finished.leftovers) if finished.leftovers else ""
+    return WorkResult(failure, written_receipt(run), finished.last_words, remark=remark)
+
+
+def written_receipt(run: Run) -> Receipt | BadReceipt | None:
+    try:
+        return read_receipt(run.own_folder.receipt)
+    except BadReceipt as problem:
+        return problem

@@ -1,0 +1,170 @@
+"""A `tmux` job: find the agent, type only if it is idle, see the prompt taken, await a receipt.
+
+The session is the user's. Nothing here interrupts it, answers it or clears what it holds.
+"""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from runner.model.causes import Cause
+from runner.model.endings import cut_short
+from runner.model.receipt import Receipt
+from runner.model.text import duration
+from runner.model.verdict import Halt, Verdict, WorkResult, fail, skip
+from runner.process.run import Run
+from runner.store.folder import locked
+from runner.workers.prompt import live_briefing
+from runner.workers.tmux.input_box import holds_only, typed_text
+from runner.workers.tmux.pane import Tmux
+from runner.workers.tmux.session import Session, session_in
+from runner.workers.tmux.turn import Turn
+
+POLL_SECONDS = 0.2
+CALM_SECONDS = 1
+"""How long the agent must stay idle, with nothing typed, before we type."""
+SUBMIT_SECONDS = 15
+ENTER_AGAIN_SECONDS = 2
+SETTLE_SECONDS = 10
+"""How long we wait for a receipt once the agent is idle, and for idleness once there is one."""
+_LEAD = "Do this scheduled task: "
+_SKILL_LEAD = " (follow this note too) "
+_LONGEST_LEAD = 200
+"""Claude Code would fold a much longer one out of sight."""
+
+
+def deliver(run: Run, findings: dict[str, Any]) -> WorkResult:
+    prompt = live_briefing(run.job, run.folder, run.record, findings)
+    tmux = Tmux(run)
+    # Two jobs that share a slot would both find the box empty.
+    with locked(Path(run.applied.home, "tmux.lock"), wait=4 * SUBMIT_SECONDS) as held:
+        if not held:
+            raise Halt(skip(Cause.BUSY, f"other jobs kept typing into tmux; {_not_typed(run)}"))
+        session = _find(run, tmux)
+        for _ in _polls(run, CALM_SECONDS):
+            _require_idle(run, tmux, session)
+        turn = Turn(run, session)
+        lead = _type(run, tmux, session, prompt)
+        _submit(run, tmux, session, turn, lead)
+    failure = _await_receipt(run, session, turn)
+    return WorkResult(failure, turn.receipt(), turn.last_words)
+
+
+def _find(run: Run, tmux: Tmux) -> Session:
+    target = run.job.tmux
+    assert target is not None
+    sessions = list(filter(None, map(session_in, tmux.panes(target))))
+    if not sessions:
+        raise Halt(_no_agent(target))
+    if len(sessions) > 1:
+        names = ", ".join(session.pane.name for session in sessions)
+        fix = "name one of them in `tmux`"
+        raise Halt(fail(Cause.NO_SESSION, f"tmux {target} holds several agents ({names}); {fix}"))
+    return sessions[0]
+
+
+def _no_agent(target: str) -> Verdict:
+    return fail(
+        Cause.NO_AGENT,
+        f"Claude Code is not running in tmux {target}, so nothing was typed; start it there",
+    )
+
+
+def _require_idle(run: Run, tmux: Tmux, session: Session) -> None:
+    status, screen = session.status(), tmux.screen(session.pane)
+    typed, cause = typed_text(screen), Cause.BLOCKED
+    if status is None:
+        raise Halt(_no_agent(session.pane.name))
+    if status not in ("idle", "shell", "waiting"):
+        cause, obstacle = Cause.BUSY, "is busy"
+    elif not screen.takes_input:
+        obstacle = "is in copy mode, or takes no input"
+    elif status == "waiting" or typed is None:
+        obstacle = "has a dialog or another view open"
+    elif typed:
+        obstacle = "has unsent text in its input box"
+    else:
+        return
+    raise Halt(skip(cause, f"the agent in tmux {session.pane.name} {obstacle}; {_not_typed(run)}"))
+
+
+def _not_typed(run: Run) -> str:
+    return f"nothing was typed; `heartbeats run {run.job.name}` tries again"
+
+
+def _type(run: Run, tmux: Tmux, session: Session, prompt: str) -> str:
+    """Returns the words before the paste.
+
+    They keep a first `!` from starting shell mode, and the model follows a paste only if asked to.
+    """
+    lead = _LEAD
+    if skill := run.job.skill:
+        call = skill if skill.isprintable() and len(skill) < _LONGEST_LEAD else skill.split()[0]
+        lead, prompt = call + _SKILL_LEAD, prompt.removeprefix(call)
+    tmux.paste(session.pane, lead)
+    tmux.paste(session.pane, prompt)
+    return lead
+
+
+def _submit(run: Run, tmux: Tmux, session: Session, turn: Turn, lead: str) -> None:
+    """Enter can be swallowed, so it is repeated, but only on a box that holds our text alone."""
+    pressed: float | None = None
+    typed = None
+    for now in _polls(run, SUBMIT_SECONDS, interruptible=False):
+        status = turn.follow()
+        if status is None or turn.has_begun or turn.receipt():
+            return
+        typed = typed_text(tmux.screen(session.pane))
+        if pressed and status == "busy" and typed == "":
+            return
+        if holds_only(typed, lead) and (not pressed or now - pressed > ENTER_AGAIN_SECONDS):
+            tmux.press_enter(session.pane)
+            pressed = now
+    if typed:
+        problem = "it is still in the input box; send it or clear it"
+        if not holds_only(typed, lead):
+            problem = "the input box holds other text too; look at it there"
+    elif pressed and run.job.skill:
+        problem = f"check that the session has the skill {run.job.skill.split()[0]}"
+    else:
+        problem = "look at the session"
+    raise Halt(
+        fail(Cause.NOT_SUBMITTED, f"tmux {session.pane.name} did not take the prompt: {problem}")
+    )
+
+
+def _await_receipt(run: Run, session: Session, turn: Turn) -> Verdict | None:
+    """How the wait went wrong, if it did. An idle agent with no receipt is for `judge` to name."""
+    where, status = f"the agent in tmux {session.pane.name}", None
+    unsettled = time.monotonic()
+    for now in _polls(run, run.job.timeout):
+        status = turn.follow()
+        has_receipt = isinstance(turn.receipt(), Receipt)
+        if has_receipt and status not in ("busy", "waiting"):
+            return None
+        if status is None:
+            return fail(Cause.NO_AGENT, f"{where} exited before it gave a receipt; start it again")
+        if not has_receipt and status != "idle":
+            unsettled = now
+        elif now - unsettled > SETTLE_SECONDS:
+            return None
+    if turn.receipt():
+        return None
+    problem = "gave no receipt; raise `timeout` if it needs longer"
+    if status == "waiting":
+        problem = "still waits for an answer in a dialog; answer it there"
+    return fail(Cause.TIMEOUT, f"after {duration(run.job.timeout)}, {where} {problem}")
+
+
+def _polls(run: Run, seconds: float, *, interruptible: bool = True) -> Iterator[float]:
+    """The time of each look. The last one comes after the deadline, however slow the machine."""
+    deadline = time.monotonic() + seconds
+    while True:
+        if interruptible and (reason := run.interruption()):
+            run.note("the agent in tmux was left as it was")
+            raise Halt(cut_short("the agent", reason, seconds))
+        yield (now := time.monotonic())
+        if now >= deadline:
+            return
+        time.sleep(POLL_SECONDS)

@@ -1,0 +1,71 @@
+"""The Claude Code in a pane, by the files that it keeps about itself."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from runner.workers.claude.events import Event
+from runner.workers.tmux.pane import Pane
+
+
+class Session:
+    def __init__(self, pane: Pane, process: psutil.Process, folder: Path) -> None:
+        self.pane, self._process, self._folder = pane, process, folder
+        self._listing = folder / "sessions" / f"{process.pid}.json"
+        self._fields: dict[str, Any] = {}
+        self._read: dict[Path, int] = {}
+
+    def status(self) -> str | None:
+        """As `claude agents --json` has it: `idle`, `busy`, `waiting` (for a person), or `shell`
+        (idle, with a command in the background). None if it has exited or is suspended."""
+        try:
+            if self._process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+                return None
+            # Caught in the middle of a write, the file still means what it did.
+            with contextlib.suppress(ValueError):
+                self._fields = json.loads(self._listing.read_bytes())
+        except (OSError, psutil.Error):
+            return None
+        return str(self._fields.get("status", "starting"))
+
+    def skip_history(self) -> None:
+        self._read = {path: path.stat().st_size for path in self._transcripts()}
+
+    def new_messages(self) -> Iterator[Event]:
+        """The conversation's messages since the last look, shaped as `claude -p` prints them."""
+        for line in self._new_lines():
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                entry = json.loads(line)
+                if entry["type"] in ("user", "assistant") and not entry.get("isSidechain"):
+                    kept = {key: entry[key] for key in ("type", "message")}
+                    yield kept | {"session_id": entry["sessionId"]}
+
+    def _new_lines(self) -> Iterator[bytes]:
+        for path in self._transcripts():
+            with contextlib.suppress(OSError), path.open("rb") as transcript:
+                transcript.seek(self._read.get(path, 0))
+                while (line := transcript.readline()).endswith(b"\n"):
+                    self._read[path] = transcript.tell()
+                    yield line
+
+    def _transcripts(self) -> Iterator[Path]:
+        return self._folder.glob(f"projects/*/{self._fields.get('sessionId')}.jsonl")
+
+
+def session_in(pane: Pane) -> Session | None:
+    """By the pane's processes: its current command reads `sh` or `node` behind a wrapper."""
+    processes = []
+    with contextlib.suppress(psutil.Error):
+        first = psutil.Process(pane.pid)
+        processes = [first, *first.children(recursive=True)]
+    for process in processes:
+        with contextlib.suppress(psutil.Error, KeyError):
+            variables = process.environ()
+            folder = variables.get("CLAUDE_CONFIG_DIR") or Path(variables["HOME"], ".claude")
+            if (session := Session(pane, process, Path(folder))).status():
+                return session
+    return None
