@@ -12,7 +12,7 @@ from reconciler.config.load import load
 from reconciler.config.values import BadValue, moment
 from reconciler.errors import CannotProceed
 from reconciler.planning.actual import readable_job
-from reconciler.planning.desired import Desire
+from reconciler.planning.desired import DesiredState
 from reconciler.views.terminal import say, say_all, say_json
 from reconciler.words import listed, schedule_in_words
 from runner.model import Job, adopt_zone
@@ -39,15 +39,17 @@ def command(name: str, count: int, start: str | None, file: Path | None, as_json
         after = schedule.instant(moment(start)) if start else now
     except BadValue as bad:
         raise CannotProceed(f"--from `{start}` {bad}") from None
-    ends = Desire(config, home, "builtin", now if earlier else after).applied(job, earlier).ends
+    ends = (
+        DesiredState(config, home, "builtin", now if earlier else after).applied(job, earlier).ends
+    )
     coming = takewhile(lambda slot: ends is None or slot < ends, schedule.after(after))
-    moments = [schedule.local(slot) for slot in islice(coming, count)]
+    times = [schedule.local(slot) for slot in islice(coming, count)]
     if as_json:
-        say_json([slot.isoformat() for slot in moments])
+        say_json([slot.isoformat() for slot in times])
         return
     switched_off = "" if job.enabled else ", but `enabled` is false"
     say(f"{name}: {schedule_in_words(schedule)}{switched_off}")
-    say_all([f"  {slot:%a %Y-%m-%d %H:%M %Z}" for slot in moments] or ["  no slot is left"])
+    say_all([f"  {slot:%a %Y-%m-%d %H:%M %Z}" for slot in times] or ["  no slot is left"])
 
 
 def _declared(config: Config, name: str) -> Job:

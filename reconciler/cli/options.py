@@ -15,7 +15,7 @@ def file_option(
 ) -> Callable[[F], F]:
     """It may stand before the command's name too."""
     return click.option(
-        *(["-f"] * short),
+        *(["-f"] if short else []),
         "--file",
         type=click.Path(path_type=Path),
         callback=lambda ctx, _, value: value or ctx.find_root().obj,

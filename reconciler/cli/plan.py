@@ -18,9 +18,9 @@ from reconciler.views.terminal import say_all, say_json
 @plan_options
 def command(check: bool, prune: bool, verbose: bool, file: Path | None, as_json: bool) -> None:
     """Nothing is changed. The exit code is 2 if the plan could not be applied as it stands."""
-    found = make_plan(load(find_file(file)), state_home(), time.time(), prune=prune, urls=False)
+    plan = make_plan(load(find_file(file)), state_home(), time.time(), prune=prune, urls=False)
     if as_json:
-        say_json(plan_json(found, verbose=verbose))
+        say_json(plan_json(plan, verbose=verbose))
     else:
-        say_all(plan_lines(found, verbose=verbose))
-    sys.exit(2 if found.is_blocked else int(check and bool(found.changes)))
+        say_all(plan_lines(plan, verbose=verbose))
+    sys.exit(2 if plan.is_blocked else int(check and bool(plan.changes)))

@@ -13,26 +13,26 @@ QUESTION = "\nMake these changes?"
 
 
 def reconcile(look: Callable[[], Plan], yes: bool, verbose: bool, as_json: bool) -> None:
-    def show(found: Plan) -> Plan:
+    def show(plan: Plan) -> Plan:
         if not as_json:
-            say_all(plan_lines(found, verbose=verbose))
-        elif found.changes and not yes and has_person():
-            say_all(plan_lines(found, verbose=verbose), err=True)
-        return found
+            say_all(plan_lines(plan, verbose=verbose))
+        elif plan.changes and not yes and has_person():
+            say_all(plan_lines(plan, verbose=verbose), err=True)
+        return plan
 
     pending = None
     if yes:
         with sole_applier(state_home()):
-            found = show(look())
-            if not found.is_blocked:
+            plan = show(look())
+            if not plan.is_blocked:
                 with working("Applying"):
-                    pending = apply(found)
-    elif not (found := show(look())).is_blocked and (not found.changes or agrees(QUESTION)):
+                    pending = apply(plan)
+    elif not (plan := show(look())).is_blocked and (not plan.changes or agrees(QUESTION)):
         with working("Applying"):
-            pending = apply_shown(look, found.home, found.digest)
+            pending = apply_shown(look, plan.home, plan.digest)
     if as_json:
         outcome = {"applied": pending is not None, "pending": sorted(pending or ())}
-        say_json(plan_json(found, verbose=verbose) | outcome)
-    elif pending is not None and found.changes:
-        say_all(applied_lines(found, pending))
-    sys.exit(2 if found.is_blocked else int(pending is None))
+        say_json(plan_json(plan, verbose=verbose) | outcome)
+    elif pending is not None and plan.changes:
+        say_all(applied_lines(plan, pending))
+    sys.exit(2 if plan.is_blocked else int(pending is None))

@@ -7,7 +7,7 @@ from reconciler.cli.options import file_option, json_option
 from reconciler.config.find import find_file
 from reconciler.config.home import state_home
 from reconciler.config.load import load
-from reconciler.planning.desired import Desire, watchdog
+from reconciler.planning.desired import DesiredState, watchdog
 from reconciler.views.terminal import say_all, say_json
 from renderers import NAMES
 
@@ -25,8 +25,10 @@ from renderers import NAMES
 def command(scheduler: str, out: Path, file: Path | None, as_json: bool) -> None:
     """They are for reading: they hold this machine's jobs and paths, and nothing is installed."""
     config, home = load(find_file(file)), state_home()
-    desire = Desire(config, home, scheduler, time.time(), here=False)
-    jobs = [found for job in config.jobs.values() if (found := desire.job(job, None, False))]
+    desired = DesiredState(config, home, scheduler, time.time(), here=False)
+    jobs = [
+        installed for job in config.jobs.values() if (installed := desired.job(job, None, False))
+    ]
     if jobs and config.watchdog:
         jobs.append(watchdog(home, scheduler))
     files = {

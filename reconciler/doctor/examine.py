@@ -22,7 +22,7 @@ from reconciler.jobs.lookup import AppliedJob, listings
 from reconciler.jobs.status import status_of
 from reconciler.jobs.unapplied import unapplied
 from reconciler.planning.checks import Checker
-from reconciler.planning.desired import Desire
+from reconciler.planning.desired import DesiredState
 from reconciler.planning.plan import Plan, make_plan
 from renderers import NAMES, scheduler_named
 from renderers.scheduler import SchedulerError
@@ -168,7 +168,9 @@ class _Patient:
     def _check_plain_claude(self, billing: Literal["plan", "api"]) -> list[Result]:
         """The one on this shell's PATH, in the home folder. Empty if there is none."""
         job = Job("doctor", Schedule(every=60), os.path.expanduser("~"), billing=billing)
-        applied = Desire(Config(self.home, {}), self.home, "builtin", self.now).applied(job, None)
+        applied = DesiredState(Config(self.home, {}), self.home, "builtin", self.now).applied(
+            job, None
+        )
         return list(check_claude([applied])) if can_start_claude(applied) else []
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reconciler.config.home import folder_for
 from reconciler.editing.draft import Draft
 from reconciler.planning.checks import Checker
-from reconciler.planning.desired import Desire
+from reconciler.planning.desired import DesiredState
 from runner.store import Applied
 
 
@@ -27,6 +27,6 @@ def addition(name: str, draft: Draft, home: Path, now: float) -> Addition:
     added = Addition(name, draft.path, not draft.saved, draft.lines_of(name), now)
     if name not in config.jobs:
         return added
-    applied = Desire(config, home, "builtin", now).applied(config.jobs[name], None)
+    applied = DesiredState(config, home, "builtin", now).applied(config.jobs[name], None)
     findings = Checker().findings(applied, str(folder_for(config, home, name).path), urls=True)
     return added._replace(applied=applied, warnings=tuple(finding.text for finding in findings))

@@ -27,7 +27,7 @@ from runner.store import (
 _PLACELESS_KEYS = ("schedule", "prompt", "skill", "command")
 
 
-class Actual:
+class ActualState:
     """Reads each job folder once, and each scheduler once."""
 
     def __init__(self, config: Config, home: Path) -> None:
@@ -58,19 +58,19 @@ class Actual:
     def read(self) -> list[Installed]:
         remembered = {applied.scheduler for applied in self.known.values()}
         remembered |= {listing.scheduler for listing in self.index.jobs.values()}
-        found = [
+        every = [
             self._installed(scheduler, entry)
             for scheduler in NAMES
             if scheduler in {self.scheduler, *remembered, *self.index.left_behind}
             for entry in self._entries(scheduler)
         ]
-        with_entry = {installed.marker.folder for installed in found if installed.marker}
+        with_entry = {installed.marker.folder for installed in every if installed.marker}
         for folder, applied in self.known.items():
             if folder not in with_entry:
                 job, marker = applied.job.name, Marker(applied.file, folder)
-                listed = self._is_listed(folder, applied)
-                found.append(Installed(job, applied.scheduler, marker, None, applied, listed))
-        return found
+                indexed = self._is_indexed(folder, applied)
+                every.append(Installed(job, applied.scheduler, marker, None, applied, indexed))
+        return every
 
     def _claims(self, job: str, file: str) -> bool:
         """A file that has moved keeps the entries that it still names."""
@@ -104,10 +104,10 @@ class Actual:
         if marker is None or os.path.basename(marker.folder) != entry.job:
             return Installed(entry.job, scheduler, None, entry, None)
         applied = self.stored(marker.folder)
-        listed = applied is None or self._is_listed(marker.folder, applied)
-        return Installed(entry.job, scheduler, marker, entry, applied, listed)
+        indexed = applied is None or self._is_indexed(marker.folder, applied)
+        return Installed(entry.job, scheduler, marker, entry, applied, indexed)
 
-    def _is_listed(self, folder: str, applied: Applied) -> bool:
+    def _is_indexed(self, folder: str, applied: Applied) -> bool:
         return self.index.jobs.get(applied.job.name) == listing_of(folder, applied)
 
 

@@ -47,36 +47,36 @@ def sole_applier(home: Path) -> Iterator[None]:
 def apply_shown(look: Callable[[], Plan], home: Path, shown_digest: str) -> set[str]:
     """Apply what the user said yes to, if that is still what would happen."""
     with sole_applier(home):
-        found = look()
-        if found.digest != shown_digest:
+        plan = look()
+        if plan.digest != shown_digest:
             raise CannotProceed(
                 "The scheduler or the file changed after the plan was shown, so nothing was "
                 "done. Look at the new plan."
             )
-        return apply(found)
+        return apply(plan)
 
 
-def apply(found: Plan) -> set[str]:
+def apply(plan: Plan) -> set[str]:
     """The caller is the sole applier. Returns the jobs whose entries wait for a run to end."""
-    if found.is_blocked:
+    if plan.is_blocked:
         raise CannotProceed("Nothing was changed, because of the problems in the plan.")
-    if any(change.after for change in found.changes) and (why := interpreter_problem(found.home)):
+    if any(change.after for change in plan.changes) and (why := interpreter_problem(plan.home)):
         raise CannotProceed(f"Nothing was changed: {why}.")
-    pending = _change(found) if found.changes else set()
-    index = _index_after(found, pending)
-    if index != found.listed or found.changes:
-        save_index(found.home, index)
+    pending = _change(plan) if plan.changes else set()
+    index = _index_after(plan, pending)
+    if index != plan.index or plan.changes:
+        save_index(plan.home, index)
     return pending
 
 
-def _change(found: Plan) -> set[str]:
-    batches, touched = _batches(found.changes), list[str]()
-    backup = back_up(found.home, found.changes, found.now)
-    folders, pending = FolderChanges(found), set[str]()
+def _change(plan: Plan) -> set[str]:
+    batches, touched = _batches(plan.changes), list[str]()
+    backup = back_up(plan.home, plan.changes, plan.now)
+    folders, pending = FolderChanges(plan), set[str]()
     # First, so that whatever happens next, the next plan knows where to look.
-    schedulers = tuple(sorted({*found.listed.left_behind, *batches}))
-    jobs = _listings(found) | found.listed.jobs
-    save_index(found.home, Index(jobs, _other_digests(found), schedulers))
+    schedulers = tuple(sorted({*plan.index.left_behind, *batches}))
+    jobs = _listings(plan) | plan.index.jobs
+    save_index(plan.home, Index(jobs, _other_digests(plan), schedulers))
     try:
         folders.make()
         # New entries go in before old ones come out, so that a move drops no slot.
@@ -91,7 +91,7 @@ def _change(found: Plan) -> set[str]:
             ending = f"{where}`heartbeats plan` shows what is left to do."
             raise CannotProceed("\n".join([cause, *lost, ending])) from error
         with contextlib.suppress(OSError):
-            save_index(found.home, found.listed)
+            save_index(plan.home, plan.index)
         raise CannotProceed(f"{cause}\nEverything is as it was before.") from error
     return pending
 
@@ -133,35 +133,33 @@ def _put_back(touched: Sequence[str], batches: dict[str, Batch]) -> Iterator[str
             yield f"The old entries could not be put back: {error}"
 
 
-def _listings(found: Plan) -> dict[str, Listing]:
+def _listings(plan: Plan) -> dict[str, Listing]:
     return {
         installed.job: listing_of(installed.marker.folder, installed.applied)
-        for installed in (*found.unmanaged, *found.desired.values())
+        for installed in (*plan.unmanaged, *plan.desired.values())
         if installed.marker and installed.applied
     }
 
 
-def _other_digests(found: Plan) -> dict[str, str]:
-    return {
-        file: old for file, old in found.listed.digests.items() if file != str(found.config.path)
-    }
+def _other_digests(plan: Plan) -> dict[str, str]:
+    return {file: old for file, old in plan.index.digests.items() if file != str(plan.config.path)}
 
 
-def _index_after(found: Plan, pending: set[str]) -> Index:
-    jobs = _listings(found)
-    if not found.prune:
+def _index_after(plan: Plan, pending: set[str]) -> Index:
+    jobs = _listings(plan)
+    if not plan.prune:
         # Another file's job stays listed even while its folder cannot be read.
-        dropped = {*found.desired, *(change.job for change in found.changes)}
+        dropped = {*plan.desired, *(change.job for change in plan.changes)}
         jobs |= {
             job: listing
-            for job, listing in found.listed.jobs.items()
-            if job not in jobs and job not in dropped and listing.file != str(found.config.path)
+            for job, listing in plan.index.jobs.items()
+            if job not in jobs and job not in dropped and listing.file != str(plan.config.path)
         }
     files = {listing.file for listing in jobs.values()}
-    digests = _other_digests(found) | {str(found.config.path): found.config.digest}
-    waiting = {c.before.scheduler for c in found.changes if c.before and c.job in pending}
+    digests = _other_digests(plan) | {str(plan.config.path): plan.config.digest}
+    waiting = {c.before.scheduler for c in plan.changes if c.before and c.job in pending}
     return Index(
         jobs,
         {file: digest for file, digest in digests.items() if file in files},
-        tuple(sorted({*waiting, *found.unreachable})),
+        tuple(sorted({*waiting, *plan.unreachable})),
     )

@@ -17,7 +17,7 @@ class Installed(NamedTuple):
     """None for an entry that heartbeats did not make."""
     entry: Entry | None
     applied: Applied | None
-    listed: bool = True
+    is_indexed: bool = True
     """Whether the user's list of applied jobs has it right."""
 
 
@@ -36,17 +36,17 @@ class Change(NamedTuple):
 
 def changes_between(desired: Mapping[str, Installed], actual: Iterable[Installed]) -> list[Change]:
     """Deletions come first. An interrupted move can have left one job on two schedulers."""
-    found = defaultdict[str, list[Installed]](list)
+    by_job = defaultdict[str, list[Installed]](list)
     for installed in actual:
-        found[installed.job].append(installed)
+        by_job[installed.job].append(installed)
     changes = []
     for job, after in desired.items():
-        before = counterpart(found[job], after.scheduler)
+        before = counterpart(by_job[job], after.scheduler)
         if before:
-            found[job].remove(before)
+            by_job[job].remove(before)
         if before != after:
             changes.append(Change(job, before, after))
-    return [Change(job, left, None) for job in sorted(found) for left in found[job]] + changes
+    return [Change(job, left, None) for job in sorted(by_job) for left in by_job[job]] + changes
 
 
 def counterpart(candidates: list[Installed], scheduler: str) -> Installed | None:

@@ -20,7 +20,7 @@ WATCHDOG_WAKES = (Pattern(minutes=(13, 43)),)
 """Away from the round minutes at which jobs start by themselves."""
 
 
-class Desire:
+class DesiredState:
     """One file's jobs on one scheduler, as of one moment."""
 
     def __init__(

@@ -49,7 +49,7 @@ def differences(before: Installed, after: Installed) -> list[Difference]:
         ]
     elif after.applied:
         found.append(Difference("job.json", "missing or damaged", "restored", is_drift=True))
-    if not before.listed:
+    if not before.is_indexed:
         found.append(Difference("list of applied jobs", "lacks it", "has it", is_drift=True))
     if before.entry and after.entry and before.scheduler == after.scheduler:
         for difference in _compare(_held(before.entry), _held(after.entry)):

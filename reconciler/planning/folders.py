@@ -24,14 +24,14 @@ from runner.store import (
 
 
 class FolderChanges:
-    def __init__(self, found: Plan) -> None:
-        self._found = found
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
         self._originals: dict[Path, bytes | None] = {}
         self._set_aside: dict[Path, Path] = {}
 
     def make(self) -> None:
-        for job, before, after in self._found.changes:
-            old, new = _folder(before), _folder(self._found.desired.get(job))
+        for job, before, after in self._plan.changes:
+            old, new = _folder(before), _folder(self._plan.desired.get(job))
             if old and new and (old.path == new.path or old.path.resolve() == new.path.resolve()):
                 old = None
             if new and after and after.applied:
@@ -72,7 +72,7 @@ class FolderChanges:
                 f"A deleted job named {folder.path.name} is still running. "
                 "Apply again when that run has ended."
             )
-        aside = folder.path.with_name(f"{folder.path.name}.until-{new_run_id(self._found.now)}")
+        aside = folder.path.with_name(f"{folder.path.name}.until-{new_run_id(self._plan.now)}")
         patiently(lambda: os.rename(folder.path, aside))
         self._set_aside[folder.path] = aside
 

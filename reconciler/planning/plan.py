@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from reconciler.config.config import Config
 from reconciler.config.home import folder_for
-from reconciler.planning.actual import Actual
+from reconciler.planning.actual import ActualState
 from reconciler.planning.changes import Change, Installed, changes_between, counterpart
 from reconciler.planning.checks import Checker, Finding
-from reconciler.planning.desired import Desire, is_over, watchdog
-from reconciler.planning.reused_folders import inherited_from_folders
+from reconciler.planning.desired import DesiredState, is_over, watchdog
+from reconciler.planning.reused_folders import check_reused_folders
 from runner.model import WATCHDOG, adopt_zone
 from runner.store import Index
 
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     findings: Sequence[Finding]
     unreachable: Sequence[str]
     """Schedulers that once held jobs and no longer answer."""
-    listed: Index
+    index: Index
 
     @property
     def is_blocked(self) -> bool:
@@ -59,7 +59,7 @@ def make_plan(
 
     `urls` checks new `notify` URLs with Apprise, which takes longer to load than a plan to make.
     """
-    actual = Actual(config, home)
+    actual = ActualState(config, home)
     for applied in actual.applied_from_this_file():
         adopt_zone(applied.recorded.environment)
     ours, others = list[Installed](), list[Installed]()
@@ -72,7 +72,7 @@ def make_plan(
     changes = changes_between(desired, [*ours, *others] if prune else ours)
     ended = [] if destroy else [job for job in config.jobs if _is_over(desired.get(job), now)]
     findings = [*_conflicts(desired, others, prune), *_check(desired, changes, ended, urls)]
-    findings += inherited_from_folders(config, home, changes, ended)
+    findings += check_reused_folders(config, home, changes, ended)
     return Plan(
         config,
         home,
@@ -90,9 +90,9 @@ def make_plan(
 
 
 def _desired_jobs(
-    config: Config, home: Path, now: float, actual: Actual, ours: Sequence[Installed]
+    config: Config, home: Path, now: float, actual: ActualState, ours: Sequence[Installed]
 ) -> dict[str, Installed]:
-    desire, desired = Desire(config, home, actual.scheduler, now), {}
+    wanted, desired = DesiredState(config, home, actual.scheduler, now), {}
     by_job = defaultdict[str, list[Installed]](list)
     for installed in ours:
         by_job[installed.job].append(installed)
@@ -102,7 +102,7 @@ def _desired_jobs(
         if before and not earlier:
             # A `state_dir` beside the file has moved along with it.
             earlier = actual.stored(str(folder_for(config, home, name).path))
-        if after := desire.job(job, earlier, has_entry=bool(before and before.entry)):
+        if after := wanted.job(job, earlier, has_entry=bool(before and before.entry)):
             desired[name] = after
     return desired
 

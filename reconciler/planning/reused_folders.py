@@ -12,7 +12,7 @@ from reconciler.planning.checks import Finding
 from runner.store import Applied, Damaged, JobFolder, load_deleted
 
 
-def inherited_from_folders(
+def check_reused_folders(
     config: Config, home: Path, changes: Sequence[Change], ended: Sequence[str]
 ) -> Iterator[Finding]:
     for job, before, after in changes:

@@ -16,7 +16,7 @@ from reconciler.config.home import selftest_folder
 from reconciler.config.load import parse, read
 from reconciler.editing.splice import add_job
 from reconciler.errors import CannotProceed
-from reconciler.planning.actual import Actual, readable_index
+from reconciler.planning.actual import ActualState, readable_index
 from runner.model import Job
 
 EVERY_MINUTES = 5
@@ -79,7 +79,7 @@ def choose_file(home: Path, given: Path | None, *, with_agent: bool) -> TestFile
     usual, own = _usual(given), selftest_folder(home) / FILE_NAME
     listed = {job: at for job, at in readable_index(home).jobs.items() if at.file != str(own)}
     in_use = next((at.scheduler for at in listed.values()), "auto")
-    actual = Actual(usual.config or Config(own, {}, scheduler=in_use), home)
+    actual = ActualState(usual.config or Config(own, {}, scheduler=in_use), home)
     others = (job for job, _, marker, *_ in actual.read() if not marker or marker.file != str(own))
     name = _free_name({*listed, *others, *actual.config.jobs, *actual.config.elsewhere})
     return TestFile(home, name, actual.scheduler, with_agent, usual)

@@ -36,7 +36,7 @@ def signed_lines(sign: str, lines: Iterable[str]) -> Iterator[str]:
 
 
 def added_lines(added: Addition) -> Iterator[str]:
-    place = "the new file " * added.is_new_file + short_path(str(added.path))
+    place = ("the new file " if added.is_new_file else "") + short_path(str(added.path))
     yield from (f"Added {added.job} to {place}", "", *signed_lines("+", added.lines), "")
     if (applied := added.applied) is None:
         yield "It is for other hosts. Run `heartbeats apply` there."

@@ -23,24 +23,24 @@ _WATCHDOG_FACTS = (
 )
 
 
-def plan_lines(found: Plan, *, verbose: bool = False) -> Iterator[str]:
-    yield f"File       {found.config.path}"
-    yield f"Scheduler  {found.scheduler}"
-    for change in found.changes:
+def plan_lines(plan: Plan, *, verbose: bool = False) -> Iterator[str]:
+    yield f"File       {plan.config.path}"
+    yield f"Scheduler  {plan.scheduler}"
+    for change in plan.changes:
         yield ""
-        yield from _change(change, found)
+        yield from _change(change, plan)
         for name, text in _native_text(change).items() if verbose else ():
             yield styled(f"    {name}", dim=True)
             yield from (styled(f"    | {line}", dim=True) for line in text.splitlines())
-    if notes := list(_notes(found)):
+    if notes := list(_notes(plan)):
         yield from ("", *notes)
-    if found.findings:
-        yield from ("", *_findings(found.findings))
-    yield from ("", *_summary(found))
+    if plan.findings:
+        yield from ("", *_findings(plan.findings))
+    yield from ("", *_summary(plan))
 
 
-def applied_lines(found: Plan, pending: set[str]) -> Iterator[str]:
-    done = [change for change in found.changes if change.job not in pending]
+def applied_lines(plan: Plan, pending: set[str]) -> Iterator[str]:
+    done = [change for change in plan.changes if change.job not in pending]
     yield ""
     yield styled(f"Applied: {_counts(done, ('created', 'updated', 'deleted'))}.", "OK", bold=True)
     if pending:
@@ -50,31 +50,31 @@ def applied_lines(found: Plan, pending: set[str]) -> Iterator[str]:
         yield from folded("Pending: ", text, "warning")
     arrived = [
         after.job
-        for _, before, after in found.changes
+        for _, before, after in plan.changes
         if after and after.applied and not (before and before.scheduler == after.scheduler)
     ]
     if arrived:
-        for advice in scheduler_named(found.scheduler).advice():
+        for advice in scheduler_named(plan.scheduler).advice():
             yield from folded("", advice, "warning")
-        if any(reaches_nobody(a.applied) for _, _, a in found.changes if a and a.applied):
+        if any(reaches_nobody(a.applied) for _, _, a in plan.changes if a and a.applied):
             yield from folded("", f"{NO_DESKTOP[0].upper()}{NO_DESKTOP[1:]}.", "warning")
         text = f"Try one now with `heartbeats run {arrived[0]}`, then see `heartbeats status`."
         yield from folded("", text)
 
 
-def plan_json(found: Plan, *, verbose: bool = False) -> dict[str, Any]:
+def plan_json(plan: Plan, *, verbose: bool = False) -> dict[str, Any]:
     return {
-        "file": str(found.config.path),
-        "scheduler": found.scheduler,
-        "changes": [_change_json(change, found.now, verbose) for change in found.changes],
+        "file": str(plan.config.path),
+        "scheduler": plan.scheduler,
+        "changes": [_change_json(change, plan.now, verbose) for change in plan.changes],
         "unmanaged": [
             {"job": job, "scheduler": scheduler, "file": marker.file if marker else None}
-            for job, scheduler, marker, *_ in found.unmanaged
+            for job, scheduler, marker, *_ in plan.unmanaged
         ],
-        "ended": list(found.ended),
-        "elsewhere": list(found.config.elsewhere),
-        "problems": [{"job": f.job, "text": f.text} for f in found.findings if f.blocks],
-        "warnings": [{"job": f.job, "text": f.text} for f in found.findings if not f.blocks],
+        "ended": list(plan.ended),
+        "elsewhere": list(plan.config.elsewhere),
+        "problems": [{"job": f.job, "text": f.text} for f in plan.findings if f.blocks],
+        "warnings": [{"job": f.job, "text": f.text} for f in plan.findings if not f.blocks],
     }
 
 
@@ -85,34 +85,34 @@ def _counts(changes: Iterable[Change], words: tuple[str, str, str]) -> str:
     )
 
 
-def _change(change: Change, found: Plan) -> Iterator[str]:
+def _change(change: Change, plan: Plan) -> Iterator[str]:
     job, before, after = change
     changed = differences(before, after) if before and after else []
     heading = styled(f"{SIGNS[change.action]} {job}", change.action, bold=True)
-    yield from folded(joined(heading, "  "), _remark(change, changed, found), dim=True)
+    yield from folded(joined(heading, "  "), _remark(change, changed, plan), dim=True)
     if after is None:
         if before and before.applied:
             yield from fact_lines([Fact("was", schedule_in_words(before.applied.job.schedule))])
     elif change.action == "create" or not (before and before.marker):
-        yield from fact_lines(facts(after.applied, found.now) if after.applied else _WATCHDOG_FACTS)
+        yield from fact_lines(facts(after.applied, plan.now) if after.applied else _WATCHDOG_FACTS)
     else:
         column = max([LABEL_WIDTH, *(len(difference.field) + 2 for difference in changed)])
         yield from _differences(changed, column)
-        yield from fact_lines(_consequences(before, after, changed, found.now), column=column)
+        yield from fact_lines(_consequences(before, after, changed, plan.now), column=column)
 
 
-def _remark(change: Change, changed: list[Difference], found: Plan) -> str:
+def _remark(change: Change, changed: list[Difference], plan: Plan) -> str:
     job, before, after = change
     if before is None:
         return "create"
     if after is None:
         if before.marker is None:
             return f"delete from {before.scheduler}: not made by heartbeats"
-        if job in found.desired:
+        if job in plan.desired:
             return f"delete a second entry, from {before.scheduler}"
         if job == WATCHDOG:
             return "delete: no job needs it any more"
-        if before.marker.file != str(found.config.path):
+        if before.marker.file != str(plan.config.path):
             return f"delete: made by {short_path(before.marker.file)}"
         return "delete; its history stays"
     if change.action == "create":
@@ -153,9 +153,9 @@ def _native_text(change: Change) -> dict[str, str]:
     }
 
 
-def _notes(found: Plan) -> Iterator[str]:
+def _notes(plan: Plan) -> Iterator[str]:
     by_file, strays = defaultdict[str, list[str]](list), []
-    for job, scheduler, marker, *_ in found.unmanaged:
+    for job, scheduler, marker, *_ in plan.unmanaged:
         if marker and os.path.exists(marker.file):
             by_file[marker.file].append(job)
         else:
@@ -167,12 +167,12 @@ def _notes(found: Plan) -> Iterator[str]:
         yield "Unmanaged, and left alone unless you add --prune:"
     for stray in strays:
         yield from folded("  ", stray)
-    if found.ended:
-        yield from folded("Ended, with no slot left: ", listed(found.ended))
-    if elsewhere := found.config.elsewhere:
+    if plan.ended:
+        yield from folded("Ended, with no slot left: ", listed(plan.ended))
+    if elsewhere := plan.config.elsewhere:
         hosts = (f"{job} ({', '.join(names)})" for job, names in elsewhere.items())
         yield from folded("For other hosts: ", listed(hosts, most=100))
-    for scheduler in found.unreachable:
+    for scheduler in plan.unreachable:
         text = f"{scheduler} does not answer, so entries that are still there cannot be removed."
         yield from folded("Note: ", text, "warning")
 
@@ -188,20 +188,20 @@ def _findings(findings: Iterable[Finding]) -> Iterator[str]:
         yield from folded(lead, f"{listed(jobs)}: {text}.")
 
 
-def _summary(found: Plan) -> Iterator[str]:
-    jobs = [installed.applied for installed in found.desired.values() if installed.applied]
-    if not found.changes:
-        state = f"{counted(len(jobs), 'job')} in {found.scheduler}, as the file says"
+def _summary(plan: Plan) -> Iterator[str]:
+    jobs = [installed.applied for installed in plan.desired.values() if installed.applied]
+    if not plan.changes:
+        state = f"{counted(len(jobs), 'job')} in {plan.scheduler}, as the file says"
         yield styled(f"No changes: {state if jobs else 'this file has no entries'}.", bold=True)
         return
-    total = _counts(found.changes, ("to create", "to update", "to delete"))
+    total = _counts(plan.changes, ("to create", "to update", "to delete"))
     yield styled(f"Plan: {total}.", bold=True)
-    if most := sum(outlook(job, found.now).most_dollars for job in jobs if job.job.starts_claude):
+    if most := sum(outlook(job, plan.now).most_dollars for job in jobs if job.job.starts_claude):
         yield f"Together, this file's agents can use at most {dollars(most)} a month."
-    changed = (after.applied.job for _, _, after in found.changes if after and after.applied)
+    changed = (after.applied.job for _, _, after in plan.changes if after and after.applied)
     if loud := [job.name for job in changed if any(cautions(job))]:
         yield from folded("", f"A guard is lifted for {listed(loud)}: see the ! lines.", "problem")
-    if found.is_blocked:
+    if plan.is_blocked:
         yield styled("It cannot be applied until the problems above are fixed.", "problem")
 
 

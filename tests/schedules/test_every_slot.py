@@ -13,7 +13,7 @@ import pytest
 from cronsim import CronSim
 
 from reconciler.config.load import load
-from reconciler.planning.desired import Desire
+from reconciler.planning.desired import DesiredState
 from runner.model import slots
 from runner.store.state import State
 from tests.schedules.generated import COUNT, WINDOW, case, expected_slots
@@ -35,7 +35,9 @@ def installed(keys, scheduler, now, folder):
     file = folder / "heartbeats.yaml"
     file.write_text(json.dumps({"jobs": {"job": keys | {"command": "true"}}}))
     config = load(file)
-    return Desire(config, folder, scheduler, now, here=False).job(config.jobs["job"], None, False)
+    return DesiredState(config, folder, scheduler, now, here=False).job(
+        config.jobs["job"], None, False
+    )
 
 
 def systemd_wakes(entry, zone, start):
