@@ -1,0 +1,230 @@
+"""Every key of the file, once. A new job key is its row here, its field on `Job`, and its use."""
+
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from runner.model.job import Command, Job, WorkerKind
+
+
+class Type(Enum):
+    """What a value is. The reconciler has a reader and a schema for each."""
+
+    LINE = auto()
+    PROSE = auto()
+    DESCRIPTION = auto()
+    BOOLEAN = auto()
+    CHOICE = auto()
+    COUNT = auto()
+    POSITIVE = auto()
+    COUNT_OR_NEVER = auto()
+    MONEY = auto()
+    MONEY_OR_NONE = auto()
+    INTERVAL = auto()
+    DURATION = auto()
+    DURATION_OR_BOOLEAN = auto()
+    TIMEOUT = auto()
+    TIMES = auto()
+    HOURS = auto()
+    DAYS = auto()
+    CRON = auto()
+    MOMENT = auto()
+    END = auto()
+    ZONE = auto()
+    HOSTS = auto()
+    URL = auto()
+    URLS = auto()
+    PATH = auto()
+    PATHS = auto()
+    SEARCH_PATH = auto()
+    PROGRAM = auto()
+    SKILL = auto()
+    GLOBS = auto()
+    COMMAND = auto()
+    PREFIX = auto()
+    RULES = auto()
+    GRANTS = auto()
+    """Rules that let the agent run commands."""
+    VARIABLE = auto()
+    ENV = auto()
+    BUDGET = auto()
+    OVERRIDES = auto()
+    DEFAULTS = auto()
+    JOBS = auto()
+
+
+class Combine(Enum):
+    """What a layer's value does to that of a lower layer."""
+
+    REPLACE = auto()
+    ADD_UP = auto()
+    BY_NAME = auto()
+
+
+class Role(Enum):
+    WHEN = auto()
+    WHAT = auto()
+    GATE = auto()
+    """Looks for work before a run."""
+    HOLD = auto()
+    """A gate that only holds runs back."""
+
+
+class Key(NamedTuple):
+    type: Type
+    summary: str
+    role: Role | None = None
+    workers: frozenset[WorkerKind] = frozenset(WorkerKind)
+    combine: Combine = Combine.REPLACE
+    choices: tuple[str, ...] = ()
+    optional: bool = False
+    """`none` takes back what a lower layer set."""
+    private: bool = False
+    """Messages leave the value out, because it may be a token."""
+
+    @property
+    def is_command(self) -> bool:
+        return self.type in (Type.COMMAND, Type.PREFIX)
+
+    @property
+    def is_path(self) -> bool:
+        return self.type in (Type.PATH, Type.PATHS, Type.SEARCH_PATH, Type.PROGRAM)
+
+
+def _optional(type: Type, summary: str, role: Role | None = None, **more: Any) -> Key:
+    return Key(type, summary, role, optional=True, **more)
+
+
+def _choice(choices: str, summary: str, **more: Any) -> Key:
+    return Key(Type.CHOICE, summary, choices=tuple(choices.split()), **more)
+
+
+def _only(*workers: WorkerKind, **rows: Key) -> dict[str, Key]:
+    return {name: key._replace(workers=frozenset(workers)) for name, key in rows.items()}
+
+
+FILE_KEYS = {
+    "jobs": Key(Type.JOBS, "The jobs, by name."),
+    "defaults": Key(Type.DEFAULTS, "Values for any job key."),
+    "scheduler": _choice(
+        "auto schtasks launchd systemd cron builtin", "The scheduler that wakes the jobs."
+    ),
+    "timezone": Key(Type.ZONE, "The IANA zone for all jobs."),
+    "state_dir": Key(Type.PATH, "The folder that holds the job folders."),
+    "secrets": Key(Type.PATH, "A dotenv file that fills ${NAME} in env, notify and ping."),
+    "watchdog": Key(Type.BOOLEAN, "Whether one more entry looks for missed slots."),
+}
+
+BUDGET_KEYS = {
+    "run": Key(Type.MONEY, "Dollars for one run."),
+    "day": Key(Type.MONEY_OR_NONE, "Dollars a day, or none."),
+    "month": Key(Type.MONEY_OR_NONE, "Dollars a month, or none."),
+}
+
+_CLAUDE = frozenset({WorkerKind.CLAUDE})
+
+JOB_KEYS = {
+    "description": Key(Type.DESCRIPTION, "Shown in listings."),
+    "every": Key(Type.INTERVAL, "An interval, such as 15m or 2d.", Role.WHEN),
+    "at": Key(Type.TIMES, "Times of day, such as 07:00 or 7am.", Role.WHEN),
+    "cron": Key(Type.CRON, "Five cron fields, or a name such as @daily.", Role.WHEN),
+    "once": Key(Type.MOMENT, "One date and time.", Role.WHEN),
+    "days": _optional(Type.DAYS, "Days of the week, such as weekdays or mon-fri."),
+    "active_hours": _optional(Type.HOURS, "When runs may start, such as 08:00-22:00."),
+    "timezone": _optional(Type.ZONE, "The job's own IANA zone."),
+    "jitter": _optional(Type.DURATION, "A random delay of up to this long."),
+    "until": _optional(Type.END, "A date, or a duration from the first apply."),
+    "catch_up": Key(
+        Type.DURATION_OR_BOOLEAN, "Whether a missed slot runs late, or by how much at most."
+    ),
+    "wake": Key(Type.BOOLEAN, "Whether to wake the computer, where it can."),
+    "enabled": Key(Type.BOOLEAN, "False keeps the entry, switched off."),
+    "hosts": Key(Type.HOSTS, "The host names or systems that get this job."),
+    "overrides": Key(Type.OVERRIDES, "Values for one host or system."),
+    "prompt": Key(Type.PROSE, "What the agent is asked to do.", Role.WHAT),
+    "prompt_file": Key(Type.PATH, "A file that holds the prompt, read at each run.", Role.WHAT),
+    "skill": Key(Type.SKILL, "A /skill with any arguments, or a playbook's path.", Role.WHAT),
+    "checklist": Key(Type.PATH, "A file to work through, which the agent may edit.", Role.WHAT),
+    "command": Key(Type.COMMAND, "A shell line or an argument list, with no agent.", Role.WHAT),
+    "tmux": _optional(Type.LINE, "The tmux target whose agent gets the prompt."),
+    "workdir": Key(Type.PATH, "The folder that the job runs in."),
+    "env": Key(Type.ENV, "Extra environment variables.", combine=Combine.BY_NAME, private=True),
+    "path": _optional(Type.SEARCH_PATH, "The folders of PATH."),
+    "wrap": _optional(
+        Type.PREFIX,
+        "A command to put in front of the job's own.",
+        workers=_CLAUDE | {WorkerKind.COMMAND},
+    ),
+    "claude": _optional(Type.PROGRAM, "The name or path of the Claude Code CLI.", workers=_CLAUDE),
+    "watch": _optional(Type.GLOBS, "Globs. The job works only if a file changed.", Role.GATE),
+    "watch_command": _optional(
+        Type.COMMAND, "The job works only if this command's output changed.", Role.GATE
+    ),
+    "precheck": _optional(Type.COMMAND, "A command that must succeed first.", Role.GATE),
+    "quiet_file": _optional(Type.PATH, "Runs are skipped while this file exists.", Role.HOLD),
+    **_only(
+        WorkerKind.CLAUDE,
+        allow=_optional(Type.GRANTS, "Commands, tools or rules that the agent may use."),
+        deny=_optional(
+            Type.RULES, "Commands, tools or rules that are refused.", combine=Combine.ADD_UP
+        ),
+        protect=_optional(Type.PATHS, "Folders that stay read-only.", combine=Combine.ADD_UP),
+        read=_optional(Type.PATHS, "Paths outside workdir that the agent may read."),
+        permission_mode=_choice(
+            "dontAsk acceptEdits auto bypassPermissions manual default plan",
+            "Overrides the fence.",
+            optional=True,
+        ),
+        refusals=_choice("fail tolerate", "Whether a refused tool fails the run."),
+        model=_optional(Type.LINE, "The model's name or alias."),
+        max_turns=Key(Type.POSITIVE, "The most turns in a run."),
+    ),
+    "timeout": Key(Type.TIMEOUT, "The longest that a run may take."),
+    **_only(
+        WorkerKind.CLAUDE,
+        budget=Key(
+            Type.BUDGET, "The most dollars for a run, a day and a month.", combine=Combine.BY_NAME
+        ),
+        billing=_choice("plan api", "With plan, no API key gets through."),
+        retries=Key(Type.COUNT, "Further tries when the model was never reached."),
+    ),
+    "pause_after": Key(Type.COUNT_OR_NEVER, "Failures in a row before the job pauses itself."),
+    "verify": _optional(Type.COMMAND, "A command that must also succeed for OK."),
+    **_only(
+        WorkerKind.COMMAND,
+        receipt=_choice("optional required", "Whether a command must leave a receipt."),
+    ),
+    "notify": _optional(Type.URLS, "Apprise URLs that get notices.", private=True),
+    "notify_command": _optional(Type.COMMAND, "A command that gets notices.", private=True),
+    "notify_on": _choice("failure attention result always", "When to notify."),
+    "ping": _optional(Type.URL, "A URL told of start and outcome.", private=True),
+    "memory": _choice("none checkpoint transcript", "What a run hands to the next."),
+    "continuation": _choice("operator agent", "Who may pause or complete the job."),
+    "keep_runs": Key(Type.POSITIVE, "How many run folders are kept."),
+}
+
+
+def keys_for(*roles: Role) -> tuple[str, ...]:
+    return tuple(name for role in roles for name, key in JOB_KEYS.items() if key.role is role)
+
+
+WHEN, WHAT, GATES = keys_for(Role.WHEN), keys_for(Role.WHAT), keys_for(Role.HOLD, Role.GATE)
+COMMAND_KEYS = tuple(name for name, key in JOB_KEYS.items() if key.is_command)
+PATH_FIELDS = (*(name for name, key in JOB_KEYS.items() if key.is_path), "playbook", "secrets")
+
+
+def job_commands(job: Job) -> dict[str, Command]:
+    """The commands that the job has, by key."""
+    return _filled(job, COMMAND_KEYS)
+
+
+def job_paths(job: Job) -> dict[str, str | tuple[str, ...]]:
+    """The paths that the job has, by field."""
+    return _filled(job, PATH_FIELDS)
+
+
+def job_gates(job: Job) -> list[str]:
+    return list(_filled(job, GATES))
+
+
+def _filled(job: Job, fields: tuple[str, ...]) -> dict[str, Any]:
+    return {field: value for field in fields if (value := getattr(job, field))}
