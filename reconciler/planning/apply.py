@@ -64,7 +64,7 @@ def apply(plan: Plan) -> set[str]:
         raise CannotProceed(f"Nothing was changed: {why}.")
     pending = _change(plan) if plan.changes else set()
     index = _index_after(plan, pending)
-    if index != plan.index or plan.changes:
+    if index != plan.old_index or plan.changes:
         save_index(plan.home, index)
     return pending
 
@@ -74,8 +74,8 @@ def _change(plan: Plan) -> set[str]:
     backup = back_up(plan.home, plan.changes, plan.now)
     folders, pending = FolderChanges(plan), set[str]()
     # First, so that whatever happens next, the next plan knows where to look.
-    schedulers = tuple(sorted({*plan.index.left_behind, *batches}))
-    jobs = _listings(plan) | plan.index.jobs
+    schedulers = tuple(sorted({*plan.old_index.left_behind, *batches}))
+    jobs = _listings(plan) | plan.old_index.jobs
     save_index(plan.home, Index(jobs, _other_digests(plan), schedulers))
     try:
         folders.make()
@@ -91,7 +91,7 @@ def _change(plan: Plan) -> set[str]:
             ending = f"{where}`heartbeats plan` shows what is left to do."
             raise CannotProceed("\n".join([cause, *lost, ending])) from error
         with contextlib.suppress(OSError):
-            save_index(plan.home, plan.index)
+            save_index(plan.home, plan.old_index)
         raise CannotProceed(f"{cause}\nEverything is as it was before.") from error
     return pending
 
@@ -142,7 +142,9 @@ def _listings(plan: Plan) -> dict[str, Listing]:
 
 
 def _other_digests(plan: Plan) -> dict[str, str]:
-    return {file: old for file, old in plan.index.digests.items() if file != str(plan.config.path)}
+    return {
+        file: old for file, old in plan.old_index.digests.items() if file != str(plan.config.path)
+    }
 
 
 def _index_after(plan: Plan, pending: set[str]) -> Index:
@@ -152,7 +154,7 @@ def _index_after(plan: Plan, pending: set[str]) -> Index:
         dropped = {*plan.desired, *(change.job for change in plan.changes)}
         jobs |= {
             job: listing
-            for job, listing in plan.index.jobs.items()
+            for job, listing in plan.old_index.jobs.items()
             if job not in jobs and job not in dropped and listing.file != str(plan.config.path)
         }
     files = {listing.file for listing in jobs.values()}

@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     findings: Sequence[Finding]
     unreachable: Sequence[str]
     """Schedulers that once held jobs and no longer answer."""
-    index: Index
+    old_index: Index
 
     @property
     def is_blocked(self) -> bool:
