@@ -6,11 +6,11 @@ from reconciler.cli.options import applied_from, applied_names, json_option
 from reconciler.config.home import state_home
 from reconciler.jobs.history import find_line, latest_with_work, transcript_as_it_grows
 from reconciler.jobs.lookup import folder_named
-from reconciler.jobs.steps import steps_in
 from reconciler.views.run import line_json, step_lines
 from reconciler.views.status import status_line
 from reconciler.views.terminal import say, say_all, say_json, styled
 from runner.store import read_text
+from runner.workers import steps_in
 
 
 @click.command()

@@ -47,7 +47,7 @@ def check_claude(jobs: Sequence[Applied]) -> Iterator[Result]:
 
 def way_to_claude(job: Job) -> tuple[object, ...]:
     """All that decides which Claude Code a job starts, and as whom."""
-    start = (job.starts_claude, job.claude, job.wrap, job.path, job.workdir)
+    start = (job.is_metered, job.claude, job.wrap, job.path, job.workdir)
     return (*start, job.billing, job.env, job.secrets)
 
 

@@ -123,7 +123,7 @@ class _Patient:
                 yield Result("note", text, "run `heartbeats doctor` again then", (job.name,))
             else:
                 yield from (result.of(job.name) for result in self._plain_claude(job.billing))
-        if any(job.applied.job.starts_claude for job in self.to_run):
+        if any(job.applied.job.is_metered for job in self.to_run):
             return
         # No job needs it, so nothing about it is a problem yet.
         fix = "install Claude Code before you add an agent job"

@@ -53,7 +53,7 @@ def can_be_asked(applied: Applied) -> bool:
 
 def can_start_claude(applied: Applied) -> bool:
     job, programs = applied.job, applied.recorded.programs
-    if not (job.starts_claude and can_be_asked(applied)):
+    if not (job.is_metered and can_be_asked(applied)):
         return False
     if job.wrap:
         return job.wrap[0] in _programs_now(applied)
@@ -71,7 +71,7 @@ def _gone(applied: Applied, found: dict[str, str]) -> Iterator[Result]:
     job = applied.job
     needed = {word for word, is_needed in first_words(job).items() if is_needed}
     for name, place in applied.recorded.programs.items():
-        is_claude = job.starts_claude and name == (job.claude or "claude")
+        is_claude = job.is_metered and name == (job.claude or "claude")
         if not os.path.exists(place) if is_claude else name not in found:
             fails = is_claude or name in needed or name in programs_needed(job)
             yield Result(

@@ -111,7 +111,7 @@ def _state(
         return "NEW", "has not run since it was started again", False
     if line.word != Word.FAIL and (failure := state.failed_work):
         clear = f"only work that succeeds clears this: `heartbeats run {job.name} --force`"
-        clear += ", if its budget allows" * applied.job.starts_claude
+        clear += ", if its budget allows" * applied.job.is_metered
         return "FAIL", f"the work failed at {failure.time[:16]} ({failure.summary}); {clear}", True
     return line.word, None, line.word == Word.FAIL
 

@@ -15,7 +15,7 @@ from runner.model import SECRET_REFERENCE, Job
 from runner.notices import channel_name, desktop_command
 from runner.process import find_program, plain_environment
 from runner.store import Applied, SecretError, Secrets
-from runner.workers import has_shell
+from runner.workers import worker_for
 
 NO_DESKTOP = (
     "there is no channel and no desktop to show a failure on; "
@@ -131,7 +131,7 @@ def _missing_secrets(job: Job, secrets: Secrets) -> Iterator[str]:
 
 def _exposed_secrets(job: Job) -> Iterator[str]:
     """A rule can refuse `cat secrets.env`, but not `cat *.env` or `grep -r`."""
-    if job.secrets and job.starts_claude and has_shell(job):
+    if job.secrets and worker_for(job).reach().has_shell:
         secrets = os.path.join(os.path.realpath(job.secrets), "")
         for folder in (job.workdir, *job.read):
             if secrets.startswith(os.path.join(os.path.realpath(folder), "")):

@@ -5,13 +5,14 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from runner.model import Job
+from runner.model import Command, Job
+from runner.model.keys import job_commands
 from runner.process import arguments_of, find_program, search_path, words_of
 from runner.store import RecordedEnvironment
-from runner.workers import commands_of
+from runner.workers import commands_of, inherited_variables, worker_for
 
 # Names and places only. Whatever could be a credential reaches a job through its `env`.
-_EVERYWHERE = "PATH HOME LANG LC_ALL LC_CTYPE CLAUDE_CONFIG_DIR CLAUDE_CODE_GIT_BASH_PATH"
+_EVERYWHERE = "PATH HOME LANG LC_ALL LC_CTYPE"
 _POSIX = """USER LOGNAME TZ TMPDIR TMUX_TMPDIR DISPLAY WAYLAND_DISPLAY DBUS_SESSION_BUS_ADDRESS
     XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME XDG_RUNTIME_DIR"""
 _WINDOWS = """ALLUSERSPROFILE APPDATA COMMONPROGRAMFILES COMPUTERNAME COMSPEC HOMEDRIVE HOMEPATH
@@ -60,29 +61,32 @@ class Recorder:
         return found
 
 
+def side_commands(job: Job) -> list[Command]:
+    """Those around the work, which no `wrap` goes before."""
+    return [each for key, each in job_commands(job).items() if key not in ("wrap", "command")]
+
+
 def programs_needed(job: Job) -> list[str]:
     """The programs that the runner itself starts. A shell line's first word may be a builtin."""
-    work = [job.wrap[0]] if job.wrap else [job.claude or "claude"] * job.starts_claude
-    own = None if job.wrap else job.command
-    commands = (own, job.precheck, job.watch_command, job.verify, job.notify_command)
-    shells = [arguments_of(command)[0] for command in commands if command]
-    return list(dict.fromkeys([*work, *["tmux"] * bool(job.tmux), *shells]))
+    shells = [arguments_of(command)[0] for command in side_commands(job)]
+    return list(dict.fromkeys([*job.wrap[:1], *worker_for(job).programs(), *shells]))
 
 
 def programs_named(job: Job) -> list[str]:
     first_words = [word for command in commands_of(job) for word in words_of(command)[:1]]
-    claude = [job.claude or "claude"] * job.starts_claude
     bare = [word for word in first_words if not os.path.dirname(word)]
-    return list(dict.fromkeys([*programs_needed(job), *claude, *bare]))
+    names = [*programs_needed(job), worker_for(job).agent_program(), *bare]
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def _this_shell() -> dict[str, str]:
     names = f"{_EVERYWHERE} {_WINDOWS if sys.platform == 'win32' else _POSIX}".split()
+    names += inherited_variables()
     environment = {name: os.environ[name] for name in names if os.environ.get(name)}
     environment["PATH"] = _search_path(environment.get("PATH", os.defpath))
     if sys.platform != "win32":
         environment.setdefault("HOME", str(Path.home()))
-        # Claude Code's rules are about bash, and it picks its shell by this variable.
+        # An agent's rules are about bash, and it picks its shell by this variable.
         if bash := find_program("bash", "/", environment):
             environment["SHELL"] = bash
     return environment

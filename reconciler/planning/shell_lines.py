@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
-from reconciler.planning.environment import programs_needed
+from reconciler.planning.environment import programs_needed, side_commands
 from runner.model import Job
 from runner.process import find_program, plain_environment, words_of
 from runner.store import Applied
-from runner.workers import command_of
+from runner.workers import worker_for
 
 _PROGRAM = re.compile(r"(~/)?[\w./+-]+")
 _FUNCTION_OR_REDIRECTION = re.compile(r"\s*(\w+\s*\(|\d[<>])")
@@ -19,9 +19,8 @@ _FUNCTION_OR_REDIRECTION = re.compile(r"\s*(\w+\s*\(|\d[<>])")
 
 def first_words(job: Job) -> dict[str, bool]:
     """With whether a run needs each: an agent may do without, and a `wrap` may bring a PATH."""
-    may_do = [job.command if job.wrap else None, *map(command_of, job.allow)]
-    own = None if job.wrap else job.command
-    must_do = [own, job.precheck, job.watch_command, job.verify, job.notify_command]
+    may_do = [job.command if job.wrap else None, *worker_for(job).reach().commands]
+    must_do = [None if job.wrap else job.command, *side_commands(job)]
     words = {}
     for command in filter(None, (*may_do, *must_do)):
         first = next(iter(words_of(command)), "")

@@ -71,7 +71,7 @@ class Meter(NamedTuple):
 def meters(status: JobStatus) -> list[Meter]:
     """Today's and this month's, for a job that can spend."""
     job = status.applied.job if status.applied else None
-    if job is None or not (job.starts_claude or status.spent_this_month):
+    if job is None or not (job.is_metered or status.spent_this_month):
         return []
     return [
         Meter(status.spent_today, job.budget.day, "today"),

@@ -13,7 +13,6 @@ from reconciler.jobs.control import current_run
 from reconciler.jobs.history import log_back_to, past_run, stretches
 from reconciler.jobs.lookup import folder_named, listing_named, listings
 from reconciler.jobs.status import JobStatus, status_of
-from reconciler.jobs.steps import Step, steps_in
 from reconciler.jobs.timeline import kind_of, leading_kind
 from reconciler.jobs.unapplied import unapplied
 from reconciler.ui.charts import Strips, meters, spend_by_day
@@ -23,6 +22,7 @@ from reconciler.views.job import facts
 from reconciler.views.run import run_facts
 from reconciler.views.status import unapplied_lines
 from runner.store import JobFolder, Line, load_hold, read_text
+from runner.workers import Step, StepKind, steps_in
 
 HISTORY_ROWS = 30
 OVERVIEW_HOURS = 4
@@ -151,7 +151,7 @@ def _stale(
 
 def _with_output_joined(steps: Iterable[Step]) -> Iterator[Step]:
     for kind, group in groupby(steps, lambda step: step.kind):
-        if kind == "output":
+        if kind == StepKind.OUTPUT:
             yield Step(kind, "\n".join(step.text for step in group))
         else:
             yield from group

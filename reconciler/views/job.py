@@ -19,7 +19,7 @@ from reconciler.words import (
 from runner.model import Job, Schedule, counted, dollars, duration, local_time, one_line, slots
 from runner.notices import channel_name
 from runner.store import Applied
-from runner.workers import FILE_TOOLS, allowed_deletions, command_of, is_unfenced
+from runner.workers import worker_for
 
 MONTH_DAYS = 31
 _TOLD_OF = {
@@ -47,7 +47,7 @@ def facts(applied: Applied, now: float) -> Iterator[Fact]:
         yield Fact("only if", "; ".join(gates))
     if job.verify:
         yield Fact("verify", _quoted(job.verify))
-    if job.starts_claude:
+    if job.is_metered:
         yield from _fence(job)
     yield from cautions(job)
     yield cost(applied, now)
@@ -75,17 +75,18 @@ def timing(applied: Applied, now: float) -> Iterator[Fact]:
 
 def cautions(job: Job) -> Iterator[Fact]:
     """What a reader of the plan must not overlook."""
-    if not job.starts_claude:
+    if not job.is_metered:
         return
-    if is_unfenced(job):
+    reach = worker_for(job).reach()
+    if reach.is_unfenced:
         text = f"NO FENCE: `permission_mode: {job.permission_mode}` goes beyond `allow`"
         yield Fact("!", text, is_loud=True)
     if os.path.join(os.path.expanduser("~"), "").startswith(os.path.join(job.workdir, "")):
         text = "MAY EDIT YOUR WHOLE HOME FOLDER: give it a `workdir` of its own"
         yield Fact("!", text, is_loud=True)
-    if "*" in map(command_of, job.allow):
+    if "*" in reach.commands:
         yield Fact("!", "MAY RUN ANY COMMAND: `allow` names a whole shell", is_loud=True)
-    if ways := allowed_deletions(job):
+    if ways := reach.deletions:
         yield Fact("!", f"MAY DELETE FILES: `allow` names {ways[0]}", is_loud=True)
     if job.billing == "api":
         yield Fact("!", "BILLS THE API: `billing: api`", is_loud=True)
@@ -96,7 +97,7 @@ def cost(applied: Applied, now: float) -> Fact:
     count = f"up to {counted(runs, 'run')} a month" if runs else "no run within a month"
     if job.schedule.once and runs:
         count = "1 run"
-    if not job.starts_claude:
+    if not job.is_metered:
         return Fact("cost", f"{count}; {'the live session pays' if job.tmux else 'no agent'}")
     limits = zip(job.budget, ("run", "day", "month"), strict=True)
     budget = ", ".join(f"{dollars(limit)} a {period}" for limit, period in limits if limit)
@@ -114,7 +115,7 @@ def outlook(applied: Applied, now: float) -> Outlook:
         by_day = _slots_by_day(schedule, schedule.local(now).date())
     run, day, month = job.budget
     most = sum(min(count * run, day or count * run) for count in by_day)
-    return Outlook(sum(by_day), min(most, month or most) if job.starts_claude else 0)
+    return Outlook(sum(by_day), min(most, month or most) if job.is_metered else 0)
 
 
 @lru_cache(maxsize=1024)
@@ -134,7 +135,7 @@ def _counted_slots(applied: Applied, now: float) -> tuple[int, ...]:
 def _work(job: Job) -> str:
     if job.command is not None:
         return f"runs {_quoted(job.command)}"
-    agent = f"the agent in tmux {job.tmux}" if job.tmux else "Claude Code"
+    agent = worker_for(job).title + (f" {job.tmux}" if job.tmux else "")
     agent += f" ({job.model})" if job.model else ""
     if job.checklist:
         return f"has {agent} work through {short_path(job.checklist, job.workdir)}"
@@ -147,7 +148,7 @@ def _launch(job: Job) -> Iterator[Fact]:
     """Whatever else decides which program runs."""
     if job.wrap:
         yield Fact("through", masked(_quoted(job.wrap)))
-    if job.claude and job.starts_claude:
+    if job.claude and job.is_metered:
         yield Fact("claude", short_path(job.claude))
     if job.path:
         yield Fact("path", os.pathsep.join(map(short_path, job.path)))
@@ -170,19 +171,19 @@ def _fence(job: Job) -> Iterator[Fact]:
     may = ["edit its workdir"]
     if job.read:
         may.append(f"read {listed(short_path(path) for path in job.read)}")
-    commands = [command for item in job.allow if (command := command_of(item))]
-    tools = [item for item in job.allow if not command_of(item) and item not in FILE_TOOLS]
+    reach = worker_for(job).reach()
+    commands, tools = reach.commands, reach.tools
     may.append(f"run {listed(commands, most=100)}" if commands else "run no commands")
     may += [f"use {listed(tools, most=100)}"] if tools else []
-    if not is_unfenced(job):
+    if not reach.is_unfenced:
         yield Fact("may", "; ".join(may))
-    never = [] if allowed_deletions(job) else ["delete files"]
+    never = [] if reach.deletions else ["delete files"]
     # Every job protects `lab`, which would only puzzle those who have none.
     kept = [short_path(path, job.workdir) for path in job.protect]
     if kept := [name for name in kept if name != "lab" or os.path.exists(f"{job.workdir}/lab")]:
         never.append(f"edit {listed(kept)}")
     never += [f"use {listed(job.deny)}"] if job.deny else []
-    if never and not is_unfenced(job):
+    if never and not reach.is_unfenced:
         yield Fact("may not", ", nor ".join(never))
 
 

@@ -196,7 +196,7 @@ def _summary(plan: Plan) -> Iterator[str]:
         return
     total = _counts(plan.changes, ("to create", "to update", "to delete"))
     yield styled(f"Plan: {total}.", bold=True)
-    if most := sum(outlook(job, plan.now).most_dollars for job in jobs if job.job.starts_claude):
+    if most := sum(outlook(job, plan.now).most_dollars for job in jobs if job.job.is_metered):
         yield f"Together, this file's agents can use at most {dollars(most)} a month."
     changed = (after.applied.job for _, _, after in plan.changes if after and after.applied)
     if loud := [job.name for job in changed if any(cautions(job))]:

@@ -5,16 +5,16 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from reconciler.jobs.history import PastRun
-from reconciler.jobs.steps import Step
 from reconciler.views.terminal import Fact, fact_lines, joined, styled
 from reconciler.words import command_in_words, short_path
 from runner.model import Word, counted, dollars, duration, local_time
 from runner.store import Line
+from runner.workers import Step, StepKind
 
 if TYPE_CHECKING:
     from reconciler.jobs.dry_run import DryRun
 
-_LEADS = {"tool": "> ", "result": "    ", "error": "  ! "}
+_LEADS = {StepKind.TOOL: "> ", StepKind.RESULT: "    ", StepKind.ERROR: "  ! "}
 
 
 def run_facts(run: PastRun) -> Iterator[Fact]:
@@ -80,7 +80,10 @@ def dry_run_lines(dry_run: "DryRun") -> Iterator[str]:
 def step_lines(steps: Iterable[Step]) -> Iterator[str]:
     for kind, text in steps:
         lead = _LEADS.get(kind, "")
-        meaning, dim = "problem" if kind == "error" else "", kind in ("note", "result")
+        meaning, dim = (
+            "problem" if kind == StepKind.ERROR else "",
+            kind in (StepKind.NOTE, StepKind.RESULT),
+        )
         for number, line in enumerate(text.splitlines() or [""]):
-            shown = styled(line, meaning, bold=kind == "tool", dim=dim)
+            shown = styled(line, meaning, bold=kind == StepKind.TOOL, dim=dim)
             yield joined(" " * len(lead) if number else lead, shown)

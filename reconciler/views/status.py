@@ -16,9 +16,7 @@ _LONGEST_ALIGNED_NAME = 20
 
 
 def status_table(statuses: Sequence[JobStatus], now: float) -> Iterator[str]:
-    spends = any(
-        s.spent_this_month or (s.applied and s.applied.job.starts_claude) for s in statuses
-    )
+    spends = any(s.spent_this_month or (s.applied and s.applied.job.is_metered) for s in statuses)
     heading = ["JOB", "STATE", "LAST RUN", "NEXT", *(["TODAY", "MONTH"] if spends else [])]
     rows = [_row(status, now)[: len(heading)] for status in statuses]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
@@ -49,7 +47,7 @@ def status_page(status: JobStatus, now: float) -> Iterator[str]:
     if applied := status.applied:
         with _on_its_clock(status):
             about = [fact for fact in facts(applied, now) if status.next or fact.label != "next"]
-        if applied.job.starts_claude:
+        if applied.job.is_metered:
             today, month = dollars(status.spent_today), dollars(status.spent_this_month)
             about.append(Fact("spent", f"{today} today, {month} this month"))
         about.append(Fact("file", f"{short_path(applied.file)}, on {applied.scheduler}"))
@@ -105,7 +103,7 @@ def _row(status: JobStatus, now: float) -> list[str]:
             instant = status.line.instant
         last = moment_in_words(datetime.fromtimestamp(instant), today)
     following = status.next and moment_in_words(datetime.fromtimestamp(status.next), today)
-    spends = status.spent_this_month or (status.applied and status.applied.job.starts_claude)
+    spends = status.spent_this_month or (status.applied and status.applied.job.is_metered)
     amounts = (status.spent_today, status.spent_this_month)
     spent = [dollars(amount) if spends else "-" for amount in amounts]
     return [status.job, status.state, last, following or "-", *spent]

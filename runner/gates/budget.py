@@ -3,26 +3,26 @@
 from typing import NamedTuple
 
 from runner.model.causes import Cause
-from runner.model.job import Budget
+from runner.model.job import Budget, Period
 from runner.model.text import dollars
 from runner.model.verdict import Halt, skip
 from runner.store.ledger import Ledger
 
 SMALLEST_USEFUL = 0.005
-_REFILLED = {"day": "tomorrow", "month": "next month"}
+_REFILLED = {Period.DAY: "tomorrow", Period.MONTH: "next month"}
 
 
 class Allowance(NamedTuple):
     cap: float
-    limit: str
-    """The part of `budget` that sets the cap: `run`, `day` or `month`."""
+    limit: Period
+    """The part of `budget` that sets the cap."""
 
 
 def allowance(budget: Budget, ledger: Ledger, now: float) -> Allowance:
-    options = [Allowance(budget.run, "run")]
+    options = [Allowance(budget.run, Period.RUN)]
     periods = (
-        ("month", Cause.BUDGET_MONTH, budget.month, ledger.in_month(now)),
-        ("day", Cause.BUDGET_DAY, budget.day, ledger.on_day(now)),
+        (Period.MONTH, Cause.BUDGET_MONTH, budget.month, ledger.in_month(now)),
+        (Period.DAY, Cause.BUDGET_DAY, budget.day, ledger.on_day(now)),
     )
     for period, cause, limit, spent in periods:
         if limit is None:

@@ -21,6 +21,14 @@ class WorkerKind(StrEnum):
     TMUX = "tmux"
 
 
+class Period(StrEnum):
+    """A part of `budget`."""
+
+    RUN = "run"
+    DAY = "day"
+    MONTH = "month"
+
+
 class Budget(NamedTuple):
     """Dollars; None is no limit."""
 
@@ -106,10 +114,6 @@ class Job(NamedTuple):
     def is_metered(self) -> bool:
         """Whether we start its agent, and so count what it spends against `budget`."""
         return self.worker not in (WorkerKind.COMMAND, WorkerKind.TMUX)
-
-    @property
-    def starts_claude(self) -> bool:
-        return self.command is None and self.tmux is None
 
     @property
     def leaves_receipt(self) -> bool:

@@ -43,6 +43,12 @@ class WorkResult(NamedTuple):
     refusal: Verdict | None = None
     remark: str = ""
     """Ends the status line, whatever the verdict."""
+    cli_version: str | None = None
+    model: str | None = None
+    turns: int | None = None
+    refused: tuple[str, ...] = ()
+    limit_resets: float | None = None
+    slot_stays_owed: bool = False
 
 
 def fail(cause: Cause, text: str, fix: str = "") -> Verdict:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from runner.model.causes import Cause
 from runner.model.clock import Clock
-from runner.model.endings import cannot_start, cut_short, how_it_ended, left_running
-from runner.model.job import Command
+from runner.model.endings import Cut, cannot_start, cut_short, how_it_ended, left_running
+from runner.model.job import Command, Period
 from runner.model.text import one_line, roughly
-from runner.model.verdict import Halt, fail
+from runner.model.verdict import Halt, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import job_environment
 from runner.process.programs import arguments_of, startable
@@ -46,6 +46,7 @@ class Run:
         self.clock = clock
         self.own_folder = folder.run(record.id)
         self.secrets = Secrets(self.job.secrets)
+        self.capped_by = Period.RUN
         self.transcript: Transcript | None = None
         self.on_tool_call: Callable[[str, str, bool], None] = lambda *_: None
         """Is told each call's tool and subject when it is made, and again once it succeeded."""
@@ -56,6 +57,19 @@ class Run:
     def note(self, text: str) -> None:
         self.update(notes=(*self.record.notes, text))
 
+    def charge(self, cost: float) -> None:
+        self.record = self.record._replace(cost=(self.record.cost or 0.0) + cost)
+
+    def learn(self, result: WorkResult) -> None:
+        self.record = self.record._replace(
+            cli_version=result.cli_version,
+            model=result.model,
+            turns=result.turns,
+            refused=result.refused,
+            limit_resets=result.limit_resets,
+            slot_stays_owed=result.slot_stays_owed,
+        )
+
     @cached_property
     def environment(self) -> dict[str, str]:
         try:
@@ -65,10 +79,10 @@ class Run:
         mark = {"HEARTBEAT_JOB": self.job.name, "HEARTBEAT_RUN_ID": self.record.id}
         return variables | mark | {"PWD": self.job.workdir}
 
-    def interruption(self) -> str | None:
+    def interruption(self) -> Cut | None:
         if self.clock.quitting:
-            return "signal"
-        return "stopped" if asked_to_stop(self.folder, self.record.id) else None
+            return Cut.SIGNAL
+        return Cut.STOPPED if asked_to_stop(self.folder, self.record.id) else None
 
     def supervise(
         self,
@@ -79,7 +93,7 @@ class Run:
         *,
         variables: Mapping[str, str] = {},
         stdin: bytes = b"",
-        interrupt: Callable[[], str | None] = lambda: None,
+        interrupt: Callable[[], Cut | None] = lambda: None,
         sift: Callable[[bytes], bytes] = lambda lines: lines,
     ) -> Ended:
         """Only the lines of output that `sift` returns are heard and kept."""

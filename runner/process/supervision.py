@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 from zlib import crc32
 
 from runner.model.clock import stopwatch
+from runner.model.endings import Cut
 from runner.process.capture import too_long
 
 if sys.platform == "win32":
@@ -39,8 +40,7 @@ class Launch(NamedTuple):
 
 class Ended(NamedTuple):
     code: int
-    cut: str | None = None
-    """Why we ended it: `timeout`, `slept`, or the reason that `interrupt` gave."""
+    cut: Cut | None = None
     slept: float = 0
     leftovers: int = 0
     """Processes that were still running after the program had ended by itself."""
@@ -51,7 +51,7 @@ def supervise(
     on_output: Listener,
     on_errors: Listener,
     *,
-    interrupt: Callable[[], str | None] = lambda: None,
+    interrupt: Callable[[], Cut | None] = lambda: None,
     on_start: Callable[[int], None] = lambda pid: None,
 ) -> Ended:
     """Raises OSError if the program cannot be started."""
@@ -75,8 +75,8 @@ def supervise(
 
 
 def _wait(
-    tree: Tree, timeout: float, interrupt: Callable[[], str | None]
-) -> tuple[str | None, float]:
+    tree: Tree, timeout: float, interrupt: Callable[[], Cut | None]
+) -> tuple[Cut | None, float]:
     """Time asleep counts towards the deadline. Setting the clock does not move it."""
     started = now = stopwatch()
     slept = 0.0
@@ -91,7 +91,7 @@ def _wait(
             return None, slept
         if now - started > timeout:
             # A short nap is no excuse for a program that then hung for most of its time.
-            return "slept" if just_woke or slept > timeout / 2 else "timeout", slept
+            return Cut.SLEPT if just_woke or slept > timeout / 2 else Cut.TIMEOUT, slept
         if reason := interrupt():
             return reason, slept
         if sys.platform != "win32":

@@ -99,12 +99,9 @@ def _leader(folder: JobFolder, run_id: str) -> tuple[int, float] | None:
 
 
 def _cost_of_dead_run(folder: JobFolder, applied: Applied, record: Record) -> float | None:
-    transcript = folder.run(record.id).transcript
-    if not applied.job.starts_claude or not transcript.exists():
-        return None
-    from runner.workers.claude.cost import cost_from_transcript
+    from runner.workers.worker import worker_for
 
-    return cost_from_transcript(folder, transcript, record.cap_within(applied.job.budget))
+    return worker_for(applied.job).cost_of_dead_run(folder, record)
 
 
 def _advance(job: Job, state: State, record: Record) -> State:

@@ -124,14 +124,13 @@ def _run(
 def _work(run: Run, state: State, gated: GateResult) -> Verdict:
     from runner.wake.work import work
 
-    limit = "run"
-    if run.job.starts_claude:
-        cap, limit = allowance(run.job.budget, load_ledger(run.folder), run.clock.now())
+    if run.job.is_metered:
+        cap, run.capped_by = allowance(run.job.budget, load_ledger(run.folder), run.clock.now())
         run.update(cap=cap)
     run.update(began_work=True)
     # From here the slot must never be replayed, even after a power cut.
     save_state(run.folder, state._replace(running=run.record), durable=True)
-    return work(run, gated.findings, limit)
+    return work(run, gated.findings)
 
 
 def _ended(record: Record, verdict: Verdict, now: float) -> Record:

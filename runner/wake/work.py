@@ -13,10 +13,10 @@ from runner.process.run import Run
 from runner.store.files import make_folder, read_text, remove, replace
 from runner.store.secrets import redact_within
 from runner.store.transcript import Transcript
-from runner.workers.command import run_command
+from runner.workers.worker import worker_for
 
 
-def work(run: Run, findings: dict[str, Any], budget_limit: str) -> Verdict:
+def work(run: Run, findings: dict[str, Any]) -> Verdict:
     make_folder(run.own_folder.path)
     if findings:
         replace(run.own_folder.changes, json.dumps(findings, indent=1).encode())
@@ -24,7 +24,9 @@ def work(run: Run, findings: dict[str, Any], budget_limit: str) -> Verdict:
     run.transcript = Transcript(run.own_folder.transcript, run.secrets.redact)
     try:
         with kept_awake():
-            outcome = _keep_receipt(run, _do(run, findings, budget_limit))
+            outcome = worker_for(run.job).run(run, findings)
+            run.learn(outcome)
+            outcome = _keep_receipt(run, outcome)
             verdict = judge(run.job, run.record.id, outcome)
             if verdict.word == Word.OK:
                 verdict = _verify(run, verdict)
@@ -39,18 +41,6 @@ def work(run: Run, findings: dict[str, Any], budget_limit: str) -> Verdict:
         run.transcript.close()
         run.transcript = None
         _mask_written_receipt(run)
-
-
-def _do(run: Run, findings: dict[str, Any], budget_limit: str) -> WorkResult:
-    if run.job.command is not None:
-        return run_command(run)
-    if run.job.tmux is not None:
-        from runner.workers.tmux.delivery import deliver
-
-        return deliver(run, findings)
-    from runner.workers.claude.agent import run_agent
-
-    return run_agent(run, findings, budget_limit)
 
 
 def _keep_receipt(run: Run, outcome: WorkResult) -> WorkResult:

@@ -1,7 +1,5 @@
 """Who does a job's work: a command, Claude Code, or the agent in a tmux pane."""
 
-from runner.workers.claude.events import Call
-from runner.workers.claude.fence import allowed_deletions, has_shell, is_unfenced
 from runner.workers.claude.invocation import (
     OWN_TOKEN,
     PAID_ROUTES,
@@ -9,23 +7,27 @@ from runner.workers.claude.invocation import (
     invocation,
     would_bill_the_api,
 )
-from runner.workers.claude.rules import FILE_TOOLS, command_of
-from runner.workers.claude.scripts import commands_of
-from runner.workers.prompt import live_briefing, task
+from runner.workers.prompt import task
+from runner.workers.worker import (
+    Step,
+    StepKind,
+    commands_of,
+    inherited_variables,
+    steps_in,
+    worker_for,
+)
 
 __all__ = [
-    "FILE_TOOLS",
     "OWN_TOKEN",
     "PAID_ROUTES",
-    "Call",
-    "allowed_deletions",
+    "Step",
+    "StepKind",
     "claude_program",
-    "command_of",
     "commands_of",
-    "has_shell",
+    "inherited_variables",
     "invocation",
-    "is_unfenced",
-    "live_briefing",
+    "steps_in",
     "task",
+    "worker_for",
     "would_bill_the_api",
 ]

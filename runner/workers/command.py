@@ -1,30 +1,55 @@
 """A `command` job: no agent of ours, though the command may be another one."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from runner.model.causes import Cause
 from runner.model.endings import left_running
 from runner.model.receipt import BadReceipt, Receipt, read_receipt
 from runner.model.verdict import WorkResult, fail, see_logs
+from runner.process.programs import arguments_of
 from runner.process.run import Run
+from runner.store.applied import Applied
 from runner.store.files import write_json
+from runner.store.folder import JobFolder
+from runner.store.record import Record
+from runner.workers.worker import Preview, Worker
 
 
-def run_command(run: Run) -> WorkResult:
-    job, own = run.job, run.own_folder
-    assert job.command is not None
-    variables = {"HEARTBEAT_RECEIPT": str(own.receipt)}
-    if own.changes.exists():
-        variables["HEARTBEAT_CHANGES"] = str(own.changes)
-    if job.memory != "none" and run.folder.checkpoint.exists():
-        variables["HEARTBEAT_CHECKPOINT"] = str(run.folder.checkpoint)
-    finished = run.execute(
-        "the command", job.command, job.timeout, wrap=job.wrap, variables=variables
-    )
-    write_json(run.folder.last_output, {"exit_code": finished.code, "output": finished.output})
-    failure = None
-    if finished.code:
-        failure = fail(Cause.EXIT, f"{finished.complaint('the command')}; {see_logs(job)}")
-    remark = left_running(finished.leftovers) if finished.leftovers else ""
-    return WorkResult(failure, written_receipt(run), finished.last_words, remark=remark)
+class CommandWorker(Worker):
+    title = "the command"
+
+    def programs(self) -> list[str]:
+        return self._arguments()[:1]
+
+    def preview(
+        self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]
+    ) -> Preview:
+        return Preview(self._arguments())
+
+    def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:
+        job, own = run.job, run.own_folder
+        assert job.command is not None
+        variables = {"HEARTBEAT_RECEIPT": str(own.receipt)}
+        if own.changes.exists():
+            variables["HEARTBEAT_CHANGES"] = str(own.changes)
+        if job.memory != "none" and run.folder.checkpoint.exists():
+            variables["HEARTBEAT_CHECKPOINT"] = str(run.folder.checkpoint)
+        finished = run.execute(
+            self.title, job.command, job.timeout, wrap=job.wrap, variables=variables
+        )
+        write_json(run.folder.last_output, {"exit_code": finished.code, "output": finished.output})
+        failure = None
+        if finished.code:
+            failure = fail(Cause.EXIT, finished.complaint(self.title), see_logs(job))
+        remark = left_running(finished.leftovers) if finished.leftovers else ""
+        return WorkResult(failure, written_receipt(run), finished.last_words, remark=remark)
+
+    def _arguments(self) -> list[str]:
+        return [*self.job.wrap, *arguments_of(self.job.command or ())]
+
+
+WORKER = CommandWorker
 
 
 def written_receipt(run: Run) -> Receipt | BadReceipt | None:

@@ -34,7 +34,7 @@ def task(job: Job) -> str:
     if path := job.prompt_file or job.playbook:
         key = "prompt_file" if job.prompt_file else "skill"
         if not (text := read_document(key, path)):
-            raise Halt(fail(Cause.PROMPT, f"{key} {path} is empty; write the task in it"))
+            raise Halt(fail(Cause.PROMPT, f"{key} {path} is empty", "write the task in it"))
         return text if job.prompt_file else f"Follow this playbook, {path}:\n\n{text}"
     return job.skill or job.prompt or ""
 

@@ -94,7 +94,7 @@ def _records(job, served, habits, now):
             yield record(slot, 0, "SKIP", "missed", summary)
             missed = []
         draw = chance.random()
-        cost = round(habits.cost * chance.uniform(0.5, 1.5), 2) if job.starts_claude else None
+        cost = round(habits.cost * chance.uniform(0.5, 1.5), 2) if job.is_metered else None
         if draw < habits.failed:
             summary = "the job says it did not finish: the source did not answer"
             yield record(slot, 20, "FAIL", "not-ok", summary, cost)

@@ -1,1 +1,62 @@
 """Claude Code as the agent: its fence, its command line and what its output means."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from runner.model.problem import Problem
+from runner.model.verdict import WorkResult
+from runner.process.run import Run
+from runner.store.applied import Applied
+from runner.store.folder import JobFolder
+from runner.store.record import Record
+from runner.workers.claude.events import steps_of
+from runner.workers.claude.fence import reach_of
+from runner.workers.claude.invocation import invocation
+from runner.workers.worker import Preview, Reach, Worker
+
+
+class Claude(Worker):
+    title = "Claude Code"
+    inherited = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_GIT_BASH_PATH")
+    steps = staticmethod(steps_of)
+
+    def programs(self) -> list[str]:
+        return [] if self.job.wrap else [self.agent_program()]
+
+    def agent_program(self) -> str:
+        return self.job.claude or "claude"
+
+    def missing(self, program: str) -> Problem | None:
+        fix = "install Claude Code, or set `claude` to its path"
+        return Problem("`claude` is not on the PATH", fix) if program == "claude" else None
+
+    def reach(self) -> Reach:
+        return reach_of(self.job)
+
+    def problems(self) -> Iterator[Problem]:
+        job, is_root = self.job, sys.platform != "win32" and os.geteuid() == 0
+        if job.permission_mode == "bypassPermissions" and is_root and "IS_SANDBOX" not in job.env:
+            fix = "use `allow`, or another account"
+            yield Problem("Claude Code refuses bypassPermissions to root", fix)
+
+    def preview(
+        self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]
+    ) -> Preview:
+        call = invocation(applied, folder, record, environment, {})
+        return Preview(call.arguments, call.variables, call.prompt)
+
+    def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:
+        from runner.workers.claude.agent import run_agent
+
+        return run_agent(run, findings)
+
+    def cost_of_dead_run(self, folder: JobFolder, record: Record) -> float | None:
+        from runner.workers.claude.cost import cost_from_transcript
+
+        transcript, cap = folder.run(record.id).transcript, record.cap_within(self.job.budget)
+        return cost_from_transcript(folder, transcript, cap) if transcript.exists() else None
+
+
+WORKER = Claude

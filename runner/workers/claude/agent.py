@@ -3,10 +3,11 @@
 import json
 import os
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from runner.model.causes import Cause, treatment_of
-from runner.model.endings import cannot_start, cut_short
+from runner.model.endings import Cut, cannot_start, cut_short
 from runner.model.receipt import BadReceipt, Receipt, parse_receipt
 from runner.model.text import duration, one_line
 from runner.model.verdict import Halt, Verdict, WorkResult, fail
@@ -28,7 +29,7 @@ LIMIT_HOLD_SECONDS = (300, 3600, 8 * 86400)
 """The shortest, the usual and the longest wait for a usage limit to reset."""
 
 
-def run_agent(run: Run, findings: dict[str, Any], budget_limit: str) -> WorkResult:
+def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
     job = run.job
     program = run.applied.recorded.programs.get(job.claude or "claude")
     if program and not os.path.exists(program):
@@ -37,7 +38,7 @@ def run_agent(run: Run, findings: dict[str, Any], budget_limit: str) -> WorkResu
     conversation = load_conversation(run.folder) if job.memory == "transcript" else None
     deadline, tries = time.monotonic() + job.timeout, 0
     while True:
-        attempt = Attempt(run, prepared, conversation, budget_limit)
+        attempt = Attempt(run, prepared, conversation)
         failure = attempt.make(deadline - time.monotonic())
         if failure is None or attempt.events.replies:
             break
@@ -58,7 +59,7 @@ def run_agent(run: Run, findings: dict[str, Any], budget_limit: str) -> WorkResu
     return attempt.outcome(failure)
 
 
-def _wait(run: Run, seconds: int) -> str | None:
+def _wait(run: Run, seconds: int) -> Cut | None:
     """Why the run must end, if it was told to meanwhile."""
     for _ in range(seconds):
         if reason := run.interruption():
@@ -68,11 +69,9 @@ def _wait(run: Run, seconds: int) -> str | None:
 
 
 class Attempt:
-    def __init__(
-        self, run: Run, prepared: Invocation, conversation: Conversation | None, budget_limit: str
-    ) -> None:
+    def __init__(self, run: Run, prepared: Invocation, conversation: Conversation | None) -> None:
         self.run, self.job, self.invocation = run, run.job, prepared
-        self.conversation, self.budget_limit = conversation, budget_limit
+        self.conversation = conversation
         self.cap = run.record.cap_within(run.job.budget)
         self.events, self.errors = Events(run.on_tool_call), Capture()
         self.started = time.monotonic()
@@ -105,30 +104,35 @@ class Attempt:
     def outcome(self, failure: Verdict | None) -> WorkResult:
         run, events = self.run, self.events
         refused = [Call(call.tool, run.secrets.redact(call.subject)) for call in events.refused]
-        run.update(
-            cli_version=events.init.get("claude_code_version"),
-            model=events.init.get("model"),
-            turns=len(events.replies),
-            refused=tuple(one_line(str(call), 200) for call in refused[:50]),
-        )
+        resets = None
         if failure and failure.cause == Cause.USAGE_LIMIT:
             now, (shortest, usual, longest) = run.clock.now(), LIMIT_HOLD_SECONDS
             wait = events.limit_resets - now if events.limit_resets else usual
             resets = now + (min(wait, longest) if wait > 0 else shortest)
-            run.update(limit_resets=resets, slot_stays_owed=not events.tools_used)
         if self.job.memory == "transcript":
             keep_conversation(run.folder, self.conversation, events)
         replace(run.folder.last_output, json.dumps(events.result, indent=1).encode())
         last_words = str(events.result.get("result") or "")
-        return WorkResult(failure, self._receipt(), last_words, failures.refusal(self.job, refused))
+        return WorkResult(
+            failure,
+            self._receipt(),
+            last_words,
+            failures.refusal(self.job, refused),
+            cli_version=events.init.get("claude_code_version"),
+            model=events.init.get("model"),
+            turns=len(events.replies),
+            refused=tuple(one_line(str(call), 200) for call in refused[:50]),
+            limit_resets=resets,
+            slot_stays_owed=resets is not None and not events.tools_used,
+        )
 
-    def _reason_to_end(self) -> str | None:
+    def _reason_to_end(self) -> Cut | None:
         now, events = time.monotonic(), self.events
         if events.result_seen is not None:
-            return "lingered" if now - events.result_seen > AFTER_RESULT_SECONDS else None
+            return Cut.LINGERED if now - events.result_seen > AFTER_RESULT_SECONDS else None
         if not events.init:
-            return "silent" if now - self.started > FIRST_OUTPUT_SECONDS else None
-        return "unfit" if self._unfit() else None
+            return Cut.SILENT if now - self.started > FIRST_OUTPUT_SECONDS else None
+        return Cut.UNFIT if self._unfit() else None
 
     def _unfit(self) -> Verdict | None:
         init = self.events.init
@@ -144,21 +148,22 @@ class Attempt:
         events = self.events
         if unfit := self._unfit():
             return unfit
-        if ended.cut == "silent":
+        if ended.cut == Cut.SILENT:
             return fail(
                 Cause.SILENT,
-                f"Claude Code printed nothing in its first {duration(FIRST_OUTPUT_SECONDS)}; "
+                f"Claude Code printed nothing in its first {duration(FIRST_OUTPUT_SECONDS)}",
                 "try `claude -p hi` in the workdir, and look for a dialog that is waiting",
             )
-        if ended.cut == "timeout" and events.retried:
+        if ended.cut == Cut.TIMEOUT and events.retried:
             return failures.unreachable(self.job, events.retried)
-        if ended.cut == "timeout" and events.init and not (events.usage or events.result):
+        if ended.cut == Cut.TIMEOUT and events.init and not (events.usage or events.result):
             return fail(
                 Cause.TIMEOUT,
                 f"the agent timed out after {duration(self.job.timeout)} with no reply from the "
-                "model, and is charged its cap; check the network and the API's status",
+                "model, and is charged its cap",
+                "check the network and the API's status",
             )
-        lingered = ended.cut in ("lingered", "timeout") and events.result_seen is not None
+        lingered = ended.cut in (Cut.LINGERED, Cut.TIMEOUT) and events.result_seen is not None
         if lingered:
             self.run.note("Claude Code did not exit after its result, and was stopped")
         elif ended.cut:
@@ -166,7 +171,7 @@ class Attempt:
         last_error = self.run.secrets.redact(self.errors.last_line)
         code = 0 if lingered else ended.code
         failure = failures.unclean_end(
-            self.job, events, code, last_error, self.cap, self.budget_limit
+            self.job, events, code, last_error, self.cap, self.run.capped_by
         )
         return failure or self._late_connector()
 
@@ -185,7 +190,7 @@ class Attempt:
         if self._unfit() and not self.events.replies:
             cost, note = 0.0, None
         if cost or self.events.replies:
-            self.run.update(cost=(self.run.record.cost or 0.0) + cost)
+            self.run.charge(cost)
         if note:
             self.run.note(note)
 

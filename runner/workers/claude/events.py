@@ -1,16 +1,20 @@
-"""Claude Code's stream of events, boiled down to what the verdict and the ledger need."""
+"""Claude Code's stream of events, read once for the verdict, the ledger and the steps."""
 
 import contextlib
 import json
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+
+from runner.workers.worker import Step, StepKind
 
 Event = dict[str, Any]
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _WITH_USAGE = ("message_start", "message_delta")
-_ABSENT = "No such tool available"
+RESULT_LINES = 12
+RESULT_CHARACTERS = 2000
+_ABSENT = "<tool_use_error>Error: No such tool available"
 _SKILL_LINE_REFUSED = r'(?s)Shell command permission check failed for pattern "(?:!`|```!)(.*?)`+"'
 
 
@@ -33,6 +37,34 @@ class Usage(NamedTuple):
     tokens: Event
     is_final: bool
     """Until a reply's last event, its output count is a placeholder."""
+
+
+class ToolUse(NamedTuple):
+    id: str
+    tool: str
+    arguments: Event
+
+
+class ToolResult(NamedTuple):
+    id: str
+    text: str
+    is_error: bool
+
+
+def blocks_of(event: Event) -> Iterator[str | ToolUse | ToolResult]:
+    """The parts of a message. A string is what the agent said."""
+    content = event["message"]["content"]
+    for block in content if isinstance(content, list) else ():
+        match event["type"], block["type"]:
+            case "assistant", "text":
+                yield block["text"]
+            case "assistant", "tool_use":
+                yield ToolUse(block["id"], block["name"], block["input"])
+            case "user", "tool_result":
+                text = block.get("content", "")
+                if not isinstance(text, str):
+                    text = "\n".join(part.get("text") or f"[{part['type']}]" for part in text)
+                yield ToolResult(block["tool_use_id"], text, bool(block.get("is_error")))
 
 
 def without_fragments(lines: bytes) -> bytes:
@@ -90,7 +122,7 @@ class Events:
             case "stream_event", _:
                 self._take_usage(event["event"], event.get("parent_tool_use_id"))
             case "user", _:
-                self._take_tool_results(event["message"]["content"])
+                self._take_blocks(event)
             case "rate_limit_event", _ if event["rate_limit_info"]["status"] == "rejected":
                 self.limit_resets = float(event["rate_limit_info"]["resetsAt"])
             case "result", _:
@@ -125,18 +157,57 @@ class Events:
         self.usage.setdefault(message["id"], Usage(message["model"], message["usage"], is_whole))
         if message["id"] not in self.replies:
             self.replies.append(message["id"])
-        for block in message["content"]:
-            if block["type"] == "tool_use":
-                self.tools_used.add(block["name"])
-                self._calls[block["id"]] = Call.of(block["name"], block["input"])
-                self._on_call(*self._calls[block["id"]], False)
+        self._take_blocks(event)
 
-    def _take_tool_results(self, blocks: list[Event]) -> None:
-        for block in blocks:
-            call = self._calls.pop(block["tool_use_id"])
-            if block.get("is_error"):
+    def _take_blocks(self, event: Event) -> None:
+        for block in blocks_of(event):
+            match block:
+                case ToolUse(id, tool, arguments):
+                    self.tools_used.add(tool)
+                    self._calls[id] = Call.of(tool, arguments)
+                    self._on_call(*self._calls[id], False)
+                case ToolResult(id, is_error=False):
+                    self._on_call(*self._calls.pop(id), True)
                 # The CLI lists refused calls in its result, but not calls to a tool it lacks.
-                if str(block["content"]).startswith(f"<tool_use_error>Error: {_ABSENT}"):
-                    self.refused.append(call)
-            else:
-                self._on_call(*call, True)
+                case ToolResult(id, text) if text.startswith(_ABSENT):
+                    self.refused.append(self._calls.pop(id))
+
+
+def steps_of(line: str) -> list[Step] | None:
+    with contextlib.suppress(*_MISSHAPEN):
+        if line.startswith("{") and "session_id" in (event := json.loads(line)):
+            return list(_steps(event))
+    return None
+
+
+def _steps(event: Event) -> Iterator[Step]:
+    match event["type"], event.get("subtype"):
+        case "system", "init":
+            version, tools = event.get("claude_code_version", ""), ", ".join(event["tools"])
+            text = f"Claude Code {version}, model {event['model']}; tools: {tools}"
+            yield Step(StepKind.NOTE, text)
+        case "system", "api_retry":
+            cause = event.get("error_status") or event.get("error")
+            yield Step(StepKind.ERROR, f"The request failed ({cause}) and is tried again.")
+        case "assistant" | "user", _:
+            yield from (_step(block, bool(event.get("error"))) for block in blocks_of(event))
+        case "result", _:
+            yield from (Step(StepKind.ERROR, str(error)) for error in event.get("errors", ()))
+
+
+def _step(block: str | ToolUse | ToolResult, failed: bool) -> Step:
+    if isinstance(block, str):
+        return Step(StepKind.ERROR if failed else StepKind.SAID, block)
+    if isinstance(block, ToolResult):
+        return Step(StepKind.ERROR if block.is_error else StepKind.RESULT, _shortened(block.text))
+    _, tool, arguments = block
+    if (call := Call.of(tool, arguments)).subject or not arguments:
+        return Step(StepKind.TOOL, str(call))
+    name = "Receipt" if tool == "StructuredOutput" else tool
+    return Step(StepKind.TOOL, _shortened(f"{name} {json.dumps(arguments, ensure_ascii=False)}"))
+
+
+def _shortened(text: str) -> str:
+    shown = "\n".join(text[:RESULT_CHARACTERS].splitlines()[:RESULT_LINES])
+    left_out = len(text.rstrip()) - len(shown)
+    return f"{shown}\n[{left_out:,} more characters]" if left_out > RESULT_LINES else shown

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 
 from runner.model.causes import Cause
 from runner.model.endings import how_it_ended
-from runner.model.job import Job
+from runner.model.job import Job, Period
 from runner.model.text import dollars, local_time, one_line
 from runner.model.verdict import Verdict, fail, see_logs
 from runner.process.programs import words_of
 from runner.workers.claude.events import Call, Event, Events
+from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import Invocation
-from runner.workers.claude.rules import FILE_TOOLS, SHELLS, command_of
+from runner.workers.claude.rules import FILE_TOOLS, SHELLS
 
 
 def missing_at_start(job: Job, init: Event, invocation: Invocation) -> Verdict | None:
@@ -24,13 +25,14 @@ def missing_at_start(job: Job, init: Event, invocation: Invocation) -> Verdict |
         return fail(
             Cause.POLICY,
             "an administrator's policy for Claude Code replaces the fence, so your own allow rules "
-            'would widen it; remove them, or ask for `"parentSettingsBehavior": "merge"`',
+            "would widen it",
+            'remove them, or ask for `"parentSettingsBehavior": "merge"`',
         )
     skill = invocation.skill
     if skill and skill not in (*init.get("skills", ()), *init.get("slash_commands", ())):
         return fail(
             Cause.SKILL,
-            f"Claude Code has no skill /{skill} in {job.workdir}; "
+            f"Claude Code has no skill /{skill} in {job.workdir}",
             f"correct the name, or add .claude/skills/{skill}/SKILL.md",
         )
     states = connector_states(init)
@@ -49,36 +51,38 @@ def connector_states(init: Event) -> dict[str, str]:
 def connector_failure(name: str, state: str) -> Verdict:
     return fail(
         Cause.CONNECTOR,
-        f"the connector {name} did not start ({state}); "
+        f"the connector {name} did not start ({state})",
         "check it with `claude mcp list` in the workdir",
     )
 
 
 def unclean_end(
-    job: Job, events: Events, code: int, last_error: str, cap: float, budget_limit: str
+    job: Job, events: Events, code: int, last_error: str, cap: float, period: Period
 ) -> Verdict | None:
     result = events.result
     said = one_line(str(result.get("result") or "; ".join(map(str, result.get("errors", ())))), 160)
     if not result:
         why = f": {one_line(last_error, 200)}" if last_error else ""
         fix = "update it with `claude update`" if "unknown option" in why else see_logs(job)
-        return fail(Cause.CLI, f"Claude Code {how_it_ended(code)} without a result{why}; {fix}")
+        return fail(Cause.CLI, f"Claude Code {how_it_ended(code)} without a result{why}", fix)
     match result.get("subtype"):
         case "error_max_turns":
             return fail(
                 Cause.TURNS,
-                f"the agent used all {job.max_turns} turns; raise `max_turns`, or shorten the task",
+                f"the agent used all {job.max_turns} turns",
+                "raise `max_turns`, or shorten the task",
             )
         case "error_max_budget_usd":
             return fail(
                 Cause.BUDGET,
-                f"the agent reached its budget of {dollars(cap)} for this run; "
-                f"raise `budget.{budget_limit}`, or shorten the task",
+                f"the agent reached its budget of {dollars(cap)} for this run",
+                f"raise `budget.{period}`, or shorten the task",
             )
         case "error_max_structured_output_retries":
             return fail(
                 Cause.BAD_RECEIPT,
-                f"the agent never gave a valid receipt; try another `model`, or {see_logs(job)}",
+                "the agent never gave a valid receipt",
+                f"try another `model`, or {see_logs(job)}",
             )
         case "success" if result.get("is_error"):
             return _api_failure(job, events, said)
@@ -87,10 +91,10 @@ def unclean_end(
     reason = str(result.get("terminal_reason") or "")
     if reason.startswith("aborted"):
         return fail(
-            Cause.INTERRUPTED, "Claude Code was interrupted by something else; run the job again"
+            Cause.INTERRUPTED, "Claude Code was interrupted by something else", "run the job again"
         )
     detail = one_line(last_error, 200) if result.get("subtype") == "success" else said
-    return fail(Cause.CLI, f"Claude Code {how_it_ended(code)}: {detail or reason}; {see_logs(job)}")
+    return fail(Cause.CLI, f"Claude Code {how_it_ended(code)}: {detail or reason}", see_logs(job))
 
 
 def _api_failure(job: Job, events: Events, said: str) -> Verdict:
@@ -101,7 +105,8 @@ def _api_failure(job: Job, events: Events, said: str) -> Verdict:
         )
         return fail(
             Cause.USAGE_LIMIT,
-            f"the plan's usage limit is reached; the job waits and carries on {resets}",
+            "the plan's usage limit is reached",
+            f"the job waits and carries on {resets}",
         )
     if kind == "no_credential" or status == 401 or events.api_error == "authentication_failed":
         if kind == "no_credential":
@@ -109,27 +114,28 @@ def _api_failure(job: Job, events: Events, said: str) -> Verdict:
         return _sign_in_failure(job, f"the API refused Claude Code's sign-in ({status or said})")
     if kind in ("connection_failed", "request_timeout"):
         what = "could not be reached" if kind == "connection_failed" else "did not answer in time"
-        return fail(Cause.NETWORK, f"the API {what}; check the network, and any proxy in `env`")
+        return fail(Cause.NETWORK, f"the API {what}", "check the network, and any proxy in `env`")
     if status == 404 or events.api_error == "model_not_found":
         return fail(
             Cause.MODEL,
-            f"the model {job.model or 'that is the default'} is not available; correct `model`",
+            f"the model {job.model or 'that is the default'} is not available",
+            "correct `model`",
         )
     if status == 429 or status >= 500:
         what = "is limiting requests" if status == 429 else "is overloaded or down"
-        return fail(Cause.SERVICE, f"the API {what} ({status}); the next slot tries again")
+        return fail(Cause.SERVICE, f"the API {what} ({status})", "the next slot tries again")
     if events.api_error == "billing_error":
         return fail(
-            Cause.BILLING, f"the API refused for billing: {said}; check the account's credit"
+            Cause.BILLING, f"the API refused for billing: {said}", "check the account's credit"
         )
-    return fail(Cause.API, f"the API refused the request: {said}; {see_logs(job)}")
+    return fail(Cause.API, f"the API refused the request: {said}", see_logs(job))
 
 
 def _sign_in_failure(job: Job, what: str) -> Verdict:
     if job.billing == "api":
-        return fail(Cause.SIGN_IN, f"{what}; give the job a valid ANTHROPIC_API_KEY in `env`")
+        return fail(Cause.SIGN_IN, what, "give the job a valid ANTHROPIC_API_KEY in `env`")
     fix = "run `claude auth login`, or give the job a token from `claude setup-token`"
-    return fail(Cause.SIGN_IN, f"{what}; {fix}")
+    return fail(Cause.SIGN_IN, what, fix)
 
 
 def unreachable(job: Job, retried: Event) -> Verdict:
@@ -140,9 +146,12 @@ def unreachable(job: Job, retried: Event) -> Verdict:
     if status:
         return fail(
             Cause.SERVICE,
-            f"the API kept answering {status} until the timeout; the next slot tries again",
+            f"the API kept answering {status} until the timeout",
+            "the next slot tries again",
         )
-    return fail(Cause.NETWORK, "the API could not be reached before the timeout; check the network")
+    return fail(
+        Cause.NETWORK, "the API could not be reached before the timeout", "check the network"
+    )
 
 
 def refusal(job: Job, refused: Sequence[Call]) -> Verdict | None:
@@ -153,15 +162,15 @@ def refusal(job: Job, refused: Sequence[Call]) -> Verdict | None:
     more = f" and {len(refused) - 1} more" if len(refused) > 1 else ""
     return fail(
         Cause.REFUSED,
-        f"the agent was refused {shown}{more}; {_remedy(job, first)}, or set `refusals: tolerate`",
+        f"the agent was refused {shown}{more}",
+        f"{_remedy(job, first)}, or set `refusals: tolerate`",
     )
 
 
 def _remedy(job: Job, call: Call) -> str:
     if call.tool in SHELLS:
         program = next(iter(words_of(call.subject)), "")
-        known = [command for item in job.allow if (command := command_of(item))]
-        if any(call.subject.startswith(command) for command in (*known, *job.deny)):
+        if call.subject.startswith((*reach_of(job).commands, *job.deny)):
             return "check it against `allow`, `deny` and `protect`"
         return f"add `{one_line(program, 40)}` to `allow` if it should run"
     if call.tool in ("Edit", "Write", "NotebookEdit"):

@@ -25,6 +25,7 @@ from runner.workers.claude.rules import (
 )
 from runner.workers.claude.scripts import scripts_of
 from runner.workers.claude.settings import UserSettings
+from runner.workers.worker import Reach
 
 DELETING = ("rm", "rmdir", "unlink", "shred", "git rm", "git clean", "find * -delete*")
 DELETING_ON_WINDOWS = ("Remove-Item", "del", "erase", "rd", "ri")
@@ -55,19 +56,16 @@ class Fence(NamedTuple):
     """
 
 
-def has_shell(job: Job) -> bool:
-    return is_unfenced(job) or any(map(command_of, job.allow))
+def reach_of(job: Job) -> Reach:
+    commands = [command for item in job.allow if (command := command_of(item))]
+    tools = [item for item in job.allow if not command_of(item) and item not in FILE_TOOLS]
+    is_unfenced = job.permission_mode not in (None, "dontAsk")
+    return Reach(commands, tools, _deletions(commands), is_unfenced)
 
 
-def is_unfenced(job: Job) -> bool:
-    return job.permission_mode not in (None, "dontAsk")
-
-
-def allowed_deletions(job: Job) -> list[str]:
-    """The ways of deleting that `allow` names. `rm` stands for its kin in PowerShell too."""
-    commands = [
-        f"{command.replace(':*', ' *')} " for command in map(command_of, job.allow) if command
-    ]
+def _deletions(allowed: list[str]) -> list[str]:
+    """The ways of deleting among them. `rm` stands for its kin in PowerShell too."""
+    commands = [f"{command.replace(':*', ' *')} " for command in allowed]
     named = [
         way
         for way in (*DELETING, *DELETING_ON_WINDOWS)
@@ -77,7 +75,7 @@ def allowed_deletions(job: Job) -> list[str]:
 
 
 def build_fence(applied: Applied, folder: JobFolder, run_id: str, user: UserSettings) -> Fence:
-    job, on_windows = applied.job, sys.platform == "win32"
+    job, reach, on_windows = applied.job, reach_of(applied.job), sys.platform == "win32"
     shells = SHELLS if on_windows else SHELLS[:1]
     workdir = Path(job.workdir).resolve()
     readable = _real([*job.read, *_own_reading(job), *user.skills, folder.run(run_id).changes])
@@ -87,7 +85,7 @@ def build_fence(applied: Applied, folder: JobFolder, run_id: str, user: UserSett
     granted = [item for item in job.allow if item not in FILE_TOOLS]
     extra_tools = [tool for tool in map(tool_of, granted) if tool and not tool.startswith("mcp__")]
     skills = ["Skill"] if job.skill or user.skills or user.has_plugins else []
-    tools = [*FILE_TOOLS, *(shells if has_shell(job) else ()), *skills, *extra_tools]
+    tools = [*FILE_TOOLS, *(shells if reach.has_shell else ()), *skills, *extra_tools]
     allow = [
         "Edit(/**)",
         *skills,
@@ -97,7 +95,7 @@ def build_fence(applied: Applied, folder: JobFolder, run_id: str, user: UserSett
     ]
 
     deleting = [*DELETING, *(DELETING_ON_WINDOWS if on_windows else ())]
-    refused = [way for way in deleting if way not in allowed_deletions(job)]
+    refused = [way for way in deleting if way not in reach.deletions]
     secrets = _both_spellings([job.secrets] if job.secrets else [])
     listings = _listings(applied)
     own_files = _own_files(applied, folder, user, workdir, listings)
@@ -111,12 +109,12 @@ def build_fence(applied: Applied, folder: JobFolder, run_id: str, user: UserSett
     ]
     extra_folders = _real(user.extra_folders)
     closing = path_rules("Read", _apart_from(extra_folders, [workdir, *readable, *editable]))
-    if has_shell(job):
+    if reach.has_shell:
         # An allowed `cp` or `mv` may write wherever Claude Code counts as a working folder.
         closing += path_rules("Edit", _apart_from(extra_folders, [workdir, *editable]))
-    telltales = [] if is_unfenced(job) else [tool for tool in _TELLTALES if tool not in tools]
+    telltales = [] if reach.is_unfenced else [tool for tool in _TELLTALES if tool not in tools]
     return Fence(
-        tools=None if is_unfenced(job) else _unique([*tools, *telltales]),
+        tools=None if reach.is_unfenced else _unique([*tools, *telltales]),
         allow=_unique(allow),
         deny=_unique(deny),
         closing=_unique(closing),
@@ -149,7 +147,7 @@ def _own_files(
     yield from sorted({listing.file for listing in listings.values()})
     parents = {each.parent for each in folders if not workdir.is_relative_to(each.parent.resolve())}
     yield from sorted(parents | {each for each in folders if each.parent not in parents})
-    ours = [Path(applied.home), user.folder, Path(sys.prefix), Path(__file__).parents[1]]
+    ours = [Path(applied.home), user.folder, Path(sys.prefix), Path(__file__).parents[2]]
     ours += [user.home / name for name in _STARTED_AT_LOGIN]
     yield from (path for path in ours if not workdir.is_relative_to(path.resolve()))
 

@@ -15,8 +15,8 @@ from runner.model.verdict import Halt, Verdict, fail
 from runner.store.applied import Applied
 from runner.store.folder import JobFolder
 from runner.store.record import Record
-from runner.workers.claude.fence import Fence, build_fence, has_shell, is_unfenced
-from runner.workers.claude.rules import as_flag, command_of, tool_of
+from runner.workers.claude.fence import Fence, build_fence, reach_of
+from runner.workers.claude.rules import as_flag, tool_of
 from runner.workers.claude.settings import UserSettings, read_user_settings
 from runner.workers.prompt import briefing
 
@@ -124,7 +124,7 @@ def own_settings(job: Job) -> dict[str, Any]:
 def would_bill_the_api(source: str) -> Verdict:
     return fail(
         Cause.BILLING,
-        f"Claude Code would use {source}, which bills the API; "
+        f"Claude Code would use {source}, which bills the API",
         "sign in to your plan with `claude auth login`, or set `billing: api`",
     )
 
@@ -135,7 +135,7 @@ def _skill_named(prompt: str) -> str | None:
 
 
 def _has_connectors(job: Job) -> bool:
-    return is_unfenced(job) or any(item.startswith("mcp__") for item in job.allow)
+    return reach_of(job).is_unfenced or any(item.startswith("mcp__") for item in job.allow)
 
 
 def _outranked(
@@ -153,7 +153,7 @@ def _outranked(
             raise Halt(
                 fail(
                     Cause.SETTINGS,
-                    f"`env` in Claude Code's settings would replace this job's {name}; "
+                    f"`env` in Claude Code's settings would replace this job's {name}",
                     "remove it from one of the two",
                 )
             )
@@ -175,7 +175,7 @@ def _variables(job: Job, fence: Fence, user: UserSettings, skill: str | None) ->
         # Otherwise the agent begins without the tools of one that is slow to start.
         ours["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"] = str(CONNECTOR_WAIT_SECONDS * 1000)
     may_be_bundled = skill and skill not in (folder.name for folder in user.skills)
-    if not (may_be_bundled or is_unfenced(job) or "Skill" in map(tool_of, job.allow)):
+    if not (may_be_bundled or reach_of(job).is_unfenced or "Skill" in map(tool_of, job.allow)):
         # The list of the CLI's own skills would add 7 kB to every request.
         ours["CLAUDE_CODE_DISABLE_BUNDLED_SKILLS"] = "1"
     return {name: value for name, value in ours.items() if name not in job.env}
@@ -183,18 +183,16 @@ def _variables(job: Job, fence: Fence, user: UserSettings, skill: str | None) ->
 
 def _instructions(job: Job) -> list[str]:
     """Telling the agent its limits saves the turn, and the run, that finding them would cost."""
-    lines = []
-    if not is_unfenced(job):
+    lines, reach = [], reach_of(job)
+    if not reach.is_unfenced:
         protected = [_short(path, job) for path in job.protect if os.path.exists(path)]
         lines.append(
             f"Edit only this folder{', and not ' if protected else ''}{', '.join(protected)}."
         )
         if job.read:
             lines.append(f"You may also read: {', '.join(job.read)}")
-        if has_shell(job):
-            lines.append(
-                f"Commands you may run: {', '.join(filter(None, map(command_of, job.allow)))}"
-            )
+        if reach.has_shell:
+            lines.append(f"Commands you may run: {', '.join(reach.commands)}")
     if job.deny:
         lines.append(f"Never use: {', '.join(job.deny)}")
     if job.refusals == "fail":

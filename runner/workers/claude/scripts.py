@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from runner.model.job import Command, Job
+from runner.model.job import Job
 from runner.process.programs import words_of
-from runner.workers.claude.rules import command_of
+from runner.workers.worker import commands_of
 
 _SHELL = r"(ba|z|da|k)?sh"
 _SHELL_OPTION = r"-.*|errexit|nounset|pipefail|xtrace"
@@ -14,11 +14,6 @@ _INTERPRETER = rf"(?i)({_SHELL}|python[\d.]*|py|node|deno|bun|tsx|ruby|perl|php|
 _PASSES_ON = {"env", "exec", "nice", "nohup", "time", "timeout", "uv", "poetry", "npx", "run"}
 _STARTS_A_COMMAND = {"--", "!", "{", "if", "then", "else", "do", "while"}
 _RECIPES = {"make": "Makefile", "just": "justfile", "npm": "package.json"}
-
-
-def commands_of(job: Job) -> list[Command]:
-    own = (job.wrap, job.command, job.precheck, job.watch_command, job.verify, job.notify_command)
-    return [command for command in (*own, *map(command_of, job.allow)) if command]
 
 
 def scripts_of(job: Job) -> list[str]:

@@ -87,7 +87,9 @@ def _read(path: Path) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise Halt(
             fail(
-                Cause.SETTINGS, f"cannot read {path} ({error}), so its rules cannot be kept; fix it"
+                Cause.SETTINGS,
+                f"cannot read {path} ({error}), so its rules cannot be kept",
+                "fix it",
             )
         ) from None
     return settings if isinstance(settings, dict) else {}

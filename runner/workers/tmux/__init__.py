@@ -1,1 +1,32 @@
 """Giving a prompt to the Claude Code that lives in a tmux pane, and is not ours."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from runner.model.verdict import WorkResult
+from runner.process.run import Run
+from runner.store.applied import Applied
+from runner.store.folder import JobFolder
+from runner.store.record import Record
+from runner.workers.prompt import live_briefing
+from runner.workers.worker import Preview, Worker
+
+
+class LiveSession(Worker):
+    title = "the agent in tmux"
+
+    def programs(self) -> list[str]:
+        return ["tmux"]
+
+    def preview(
+        self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]
+    ) -> Preview:
+        return Preview(prompt=live_briefing(self.job, folder, record, {}))
+
+    def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:
+        from runner.workers.tmux.delivery import deliver
+
+        return deliver(run, findings)
+
+
+WORKER = LiveSession

@@ -4,12 +4,13 @@ The session is the user's. Nothing here interrupts it, answers it or clears what
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from runner.model.causes import Cause
 from runner.model.endings import cut_short
+from runner.model.problem import Problem
 from runner.model.receipt import Receipt
 from runner.model.text import duration
 from runner.model.verdict import Halt, Verdict, WorkResult, fail, skip
@@ -34,13 +35,15 @@ _LONGEST_LEAD = 200
 """Claude Code would fold a much longer one out of sight."""
 
 
-def deliver(run: Run, findings: dict[str, Any]) -> WorkResult:
+def deliver(run: Run, findings: Mapping[str, Any]) -> WorkResult:
     prompt = live_briefing(run.job, run.folder, run.record, findings)
     tmux = Tmux(run)
     # Two jobs that share a slot would both find the box empty.
     with locked(Path(run.applied.home, "tmux.lock"), wait=4 * SUBMIT_SECONDS) as held:
         if not held:
-            raise Halt(skip(Cause.BUSY, f"other jobs kept typing into tmux; {_not_typed(run)}"))
+            raise Halt(
+                skip(Cause.BUSY, "other jobs kept typing into tmux; nothing was typed", _again(run))
+            )
         session = _find(run, tmux)
         for _ in _polls(run, CALM_SECONDS):
             _require_idle(run, tmux, session)
@@ -60,14 +63,15 @@ def _find(run: Run, tmux: Tmux) -> Session:
     if len(sessions) > 1:
         names = ", ".join(session.pane.name for session in sessions)
         fix = "name one of them in `tmux`"
-        raise Halt(fail(Cause.NO_SESSION, f"tmux {target} holds several agents ({names}); {fix}"))
+        raise Halt(fail(Cause.NO_SESSION, f"tmux {target} holds several agents ({names})", fix))
     return sessions[0]
 
 
 def _no_agent(target: str) -> Verdict:
     return fail(
         Cause.NO_AGENT,
-        f"Claude Code is not running in tmux {target}, so nothing was typed; start it there",
+        f"Claude Code is not running in tmux {target}, so nothing was typed",
+        "start it there",
     )
 
 
@@ -86,11 +90,12 @@ def _require_idle(run: Run, tmux: Tmux, session: Session) -> None:
         obstacle = "has unsent text in its input box"
     else:
         return
-    raise Halt(skip(cause, f"the agent in tmux {session.pane.name} {obstacle}; {_not_typed(run)}"))
+    text = f"the agent in tmux {session.pane.name} {obstacle}; nothing was typed"
+    raise Halt(skip(cause, text, _again(run)))
 
 
-def _not_typed(run: Run) -> str:
-    return f"nothing was typed; `heartbeats run {run.job.name}` tries again"
+def _again(run: Run) -> str:
+    return f"`heartbeats run {run.job.name}` tries again"
 
 
 def _type(run: Run, tmux: Tmux, session: Session, prompt: str) -> str:
@@ -121,17 +126,18 @@ def _submit(run: Run, tmux: Tmux, session: Session, turn: Turn, lead: str) -> No
         if holds_only(typed, lead) and (not pressed or now - pressed > ENTER_AGAIN_SECONDS):
             tmux.press_enter(session.pane)
             pressed = now
-    if typed:
-        problem = "it is still in the input box; send it or clear it"
-        if not holds_only(typed, lead):
-            problem = "the input box holds other text too; look at it there"
+    text = f"tmux {session.pane.name} did not take the prompt"
+    if holds_only(typed, lead):
+        problem = Problem(f"{text}: it is still in the input box", "send it or clear it")
+    elif typed:
+        problem = Problem(f"{text}: the input box holds other text too", "look at it there")
     elif pressed and run.job.skill:
-        problem = f"check that the session has the skill {run.job.skill.split()[0]}"
+        problem = Problem(
+            f"{text}: check that the session has the skill {run.job.skill.split()[0]}"
+        )
     else:
-        problem = "look at the session"
-    raise Halt(
-        fail(Cause.NOT_SUBMITTED, f"tmux {session.pane.name} did not take the prompt: {problem}")
-    )
+        problem = Problem(f"{text}: look at the session")
+    raise Halt(fail(Cause.NOT_SUBMITTED, *problem))
 
 
 def _await_receipt(run: Run, session: Session, turn: Turn) -> Verdict | None:
@@ -144,17 +150,19 @@ def _await_receipt(run: Run, session: Session, turn: Turn) -> Verdict | None:
         if has_receipt and status not in ("busy", "waiting"):
             return None
         if status is None:
-            return fail(Cause.NO_AGENT, f"{where} exited before it gave a receipt; start it again")
+            return fail(
+                Cause.NO_AGENT, f"{where} exited before it gave a receipt", "start it again"
+            )
         if not has_receipt and status != "idle":
             unsettled = now
         elif now - unsettled > SETTLE_SECONDS:
             return None
     if turn.receipt():
         return None
-    problem = "gave no receipt; raise `timeout` if it needs longer"
+    what, fix = "gave no receipt", "raise `timeout` if it needs longer"
     if status == "waiting":
-        problem = "still waits for an answer in a dialog; answer it there"
-    return fail(Cause.TIMEOUT, f"after {duration(run.job.timeout)}, {where} {problem}")
+        what, fix = "still waits for an answer in a dialog", "answer it there"
+    return fail(Cause.TIMEOUT, f"after {duration(run.job.timeout)}, {where} {what}", fix)
 
 
 def _polls(run: Run, seconds: float, *, interruptible: bool = True) -> Iterator[float]:

@@ -95,7 +95,7 @@ class Tmux:
                 return finished.stdout
             problem = one_line(finished.stderr, 200)
         fix = "start Claude Code there, or correct `tmux`"
-        raise Halt(fail(Cause.NO_SESSION, f"cannot reach tmux {job.tmux} ({problem}); {fix}"))
+        raise Halt(fail(Cause.NO_SESSION, f"cannot reach tmux {job.tmux} ({problem})", fix))
 
 
 def exact_target(target: str) -> tuple[str, str]:

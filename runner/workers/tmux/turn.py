@@ -5,7 +5,7 @@ import json
 
 from runner.model.receipt import BadReceipt, Receipt, parse_receipt
 from runner.process.run import Run
-from runner.workers.claude.events import Event, Events
+from runner.workers.claude.events import Event, Events, blocks_of
 from runner.workers.command import written_receipt
 from runner.workers.tmux.session import Session
 
@@ -36,12 +36,10 @@ class Turn:
         self._events.add(line)
         if self._run.transcript:
             self._run.transcript.add(line)
-        if message["type"] != "assistant":
-            return
-        for block in message["message"]["content"]:
-            if block["type"] == "text":
-                self.last_words = self._run.secrets.redact(block["text"])
-                self._spoken_receipt = receipt_in(block["text"]) or self._spoken_receipt
+        for block in blocks_of(message):
+            if isinstance(block, str):
+                self.last_words = self._run.secrets.redact(block)
+                self._spoken_receipt = receipt_in(block) or self._spoken_receipt
 
 
 def receipt_in(reply: str) -> Receipt | BadReceipt | None:

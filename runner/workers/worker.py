@@ -1,0 +1,137 @@
+"""What every worker offers. Nothing outside its package knows a worker's flags or events."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum, auto
+from importlib import import_module
+from typing import Any, ClassVar, NamedTuple
+
+from runner.model.job import Command, Job, WorkerKind
+from runner.model.keys import job_commands
+from runner.model.problem import Finding, Problem
+from runner.model.verdict import WorkResult
+from runner.process.run import Run
+from runner.store.applied import Applied
+from runner.store.folder import JobFolder
+from runner.store.record import Record
+
+_PACKAGES = {
+    WorkerKind.COMMAND: "runner.workers.command",
+    WorkerKind.CLAUDE: "runner.workers.claude",
+    WorkerKind.TMUX: "runner.workers.tmux",
+}
+"""Each exports `WORKER`."""
+
+
+class Reach(NamedTuple):
+    """What an agent that we start may do, besides editing its workdir."""
+
+    commands: Sequence[str] = ()
+    """`*` is a whole shell."""
+    tools: Sequence[str] = ()
+    deletions: Sequence[str] = ()
+    is_unfenced: bool = False
+
+    @property
+    def has_shell(self) -> bool:
+        return self.is_unfenced or bool(self.commands)
+
+
+class Preview(NamedTuple):
+    arguments: Sequence[str] = ()
+    variables: Mapping[str, str] = {}
+    prompt: str | None = None
+
+
+class StepKind(StrEnum):
+    OUTPUT = auto()
+    NOTE = auto()
+    SAID = auto()
+    TOOL = auto()
+    RESULT = auto()
+    ERROR = auto()
+
+
+class Step(NamedTuple):
+    kind: StepKind
+    text: str
+
+
+class Worker(ABC):
+    title: ClassVar[str]
+    inherited: ClassVar[Sequence[str]] = ()
+    """The variables that say where its files are. Any job may start it, so all jobs get them."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @abstractmethod
+    def programs(self) -> list[str]:
+        """Those that the runner starts for it, besides a `wrap`."""
+
+    def agent_program(self) -> str | None:
+        """The agent that we start, from where `apply` found it."""
+        return None
+
+    def missing(self, program: str) -> Problem | None:
+        """Its own words for a program that cannot be found."""
+        return None
+
+    def reach(self) -> Reach:
+        return Reach()
+
+    def problems(self) -> Iterable[Problem]:
+        """What would fail a run, as far as can be told without starting anything."""
+        return ()
+
+    def examine(self, applied: Applied, folder: JobFolder) -> Iterable[Finding]:
+        """Ask its program, without reaching a model. The programs and secrets must exist."""
+        return ()
+
+    def sign_in_fix(self, hindrance: str) -> str:
+        """For a scheduled run that was not signed in. `hindrance` is the scheduler's."""
+        return ""
+
+    @abstractmethod
+    def preview(
+        self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]
+    ) -> Preview:
+        """Halts where a run would."""
+
+    @abstractmethod
+    def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:
+        """`findings` are what the gates saw. What is spent is charged to `run` at once."""
+
+    def cost_of_dead_run(self, folder: JobFolder, record: Record) -> float | None:
+        return None
+
+    @staticmethod
+    def steps(line: str) -> list[Step] | None:
+        """None if this line of a transcript is not one of its own events."""
+        return None
+
+
+def worker_for(job: Job) -> Worker:
+    return _worker_type(job.worker)(job)
+
+
+def inherited_variables() -> list[str]:
+    return [name for kind in WorkerKind for name in _worker_type(kind).inherited]
+
+
+def steps_in(transcript: str) -> Iterator[Step]:
+    """Every worker is asked, since the job may have had another when this was written."""
+    workers = [_worker_type(kind) for kind in WorkerKind]
+    # Not `splitlines`, which would also cut an event at a separator inside one of its strings.
+    for line in transcript.removesuffix("\n").split("\n") if transcript else ():
+        known = (steps for worker in workers if (steps := worker.steps(line)) is not None)
+        yield from next(known, [Step(StepKind.OUTPUT, line.rstrip("\r"))])
+
+
+def commands_of(job: Job) -> list[Command]:
+    return [*job_commands(job).values(), *worker_for(job).reach().commands]
+
+
+def _worker_type(kind: WorkerKind) -> type[Worker]:
+    worker: type[Worker] = import_module(_PACKAGES[kind]).WORKER
+    return worker
