@@ -5,12 +5,13 @@ import click
 
 from reconciler.cli.options import F, file_option, json_option
 from reconciler.config.home import state_home
-from reconciler.config.keys import JOB_KEYS
+from reconciler.config.problems import flag_of
 from reconciler.editing.addition import addition
 from reconciler.editing.draft import draft_to_extend
-from reconciler.editing.typed_job import LISTS, PAIRS, flag_of, with_typed_job
+from reconciler.editing.typed_job import PAIRS, REPEATS, with_typed_job
 from reconciler.views.edits import added_json, added_lines
 from reconciler.views.terminal import say_all, say_json
+from runner.model.keys import JOB_KEYS, Type
 
 _HELP = {
     "once": "'in 20m', 17:30, 'tomorrow 9am' or a date and time.",
@@ -19,29 +20,27 @@ _HELP = {
     "budget": "The most dollars for a run, day or month.",
     "env": "An extra environment variable.",
 }
-_METAVARS = {
-    "TIME": "at once until",
-    "DURATION": "every jitter timeout",
-    "PATH": "prompt_file checklist workdir path claude quiet_file protect read",
-    "COMMAND": "command wrap watch_command precheck verify notify_command",
-    "N": "max_turns retries pause_after keep_runs",
-    "URL": "notify ping",
-    "BOOLEAN": "wake enabled",
-    "GLOB": "watch",
+_METAVARS = PAIRS | {
+    **dict.fromkeys((Type.TIMES, Type.MOMENT, Type.END), "TIME"),
+    **dict.fromkeys((Type.INTERVAL, Type.DURATION, Type.TIMEOUT), "DURATION"),
+    **dict.fromkeys((Type.COUNT, Type.POSITIVE, Type.COUNT_OR_NEVER), "N"),
+    **dict.fromkeys((Type.URL, Type.URLS), "URL"),
+    Type.BOOLEAN: "BOOLEAN",
+    Type.GLOBS: "GLOB",
 }
 
 
 def key_options(function: F) -> F:
     """A flag for each key. All may repeat, so that a second value is never dropped unsaid."""
-    metavars = PAIRS | {key: word for word, keys in _METAVARS.items() for key in keys.split()}
-    for key in reversed([key for key in JOB_KEYS if key != "overrides"]):
-        text = _HELP.get(key, JOB_KEYS[key].summary) + " May repeat." * (key in (*LISTS, *PAIRS))
-        shape = JOB_KEYS[key].shape
-        if shape and (choices := shape.schema.get("anyOf", [{}])[0].get("enum")):
-            text += f" One of {', '.join(map(str, choices))}."
-        flags = flag_of(key), *["--task"] * (key == "prompt")
-        option = click.option(*flags, key, multiple=True, metavar=metavars.get(key), help=text)
-        function = option(function)
+    for name, key in reversed(JOB_KEYS.items()):
+        if key.type is Type.OVERRIDES:
+            continue
+        text = _HELP.get(name, key.summary) + (" May repeat." if key.type in REPEATS else "")
+        text += f" One of {', '.join(key.choices)}." if key.choices else ""
+        metavar = "PATH" if key.is_path else "COMMAND" if key.is_command else None
+        flags = [flag_of(name), "--task"] if name == "prompt" else [flag_of(name)]
+        metavar = _METAVARS.get(key.type, metavar)
+        function = click.option(*flags, name, multiple=True, metavar=metavar, help=text)(function)
     return function
 
 

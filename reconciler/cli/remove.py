@@ -18,10 +18,10 @@ from reconciler.views.terminal import say_all, say_json
 def command(names: tuple[str, ...], file: Path | None, as_json: bool) -> None:
     """The rest of the file stays as it is. An applied job keeps running until the next `apply`."""
     draft, removals = Draft.of(find_file(file)), []
-    listed = readable_index(state_home()).jobs
+    applied = readable_index(state_home()).jobs
     for name in dict.fromkeys(names):
         before, draft = draft, draft.without_job(name)
-        is_applied = name in listed and listed[name].file == str(draft.path.resolve())
+        is_applied = name in applied and applied[name].file == str(draft.path.resolve())
         removals.append(Removal(name, before.lines_of(name), is_applied))
     draft.save()
     if as_json:

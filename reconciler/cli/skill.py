@@ -3,7 +3,7 @@ import sys
 import click
 
 from reconciler.cli.options import json_option
-from reconciler.skill.install import AGENTS, Target, install, target_for
+from reconciler.skill.install import AGENTS, SkillAction, Target, install, target_for
 from reconciler.views.skill import Installation, installation_json, installation_lines, question
 from reconciler.views.terminal import confirm, has_person, say_all, say_json
 
@@ -28,11 +28,10 @@ def install_command(agents: tuple[str, ...], force: bool, as_json: bool) -> None
         say_json([installation_json(each) for each in done])
     else:
         say_all(line for each in done for line in installation_lines(each))
-    sys.exit(int(any(each.action == "refused" for each in done)))
+    sys.exit(int(any(each.action is SkillAction.REFUSED for each in done)))
 
 
 def _install(target: Target, force: bool) -> Installation:
     if target.own and not (force or (has_person() and confirm(question(target)))):
-        return Installation(target, "refused", [])
-    action = {"absent": "installed", "outdated": "updated", "current": "unchanged"}[target.state]
-    return Installation(target, action, install(target))
+        return Installation(target, SkillAction.REFUSED, [])
+    return Installation(target, target.action, install(target))

@@ -22,7 +22,10 @@ def command(file: Path | None, as_json: bool) -> None:
     except InvalidFile as invalid:
         if not as_json:
             raise
-        problems = [problem._asdict() for problem in invalid.problems]
+        problems = [
+            {"line": line, "message": cause, "fix": fix}
+            for line, (cause, fix), _ in invalid.problems
+        ]
         say_json({"file": str(path), "valid": False, "jobs": [], "problems": problems})
         sys.exit(2)
     if as_json:

@@ -1,5 +1,7 @@
 """What a valid file comes to on one machine."""
 
+import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -33,3 +35,11 @@ def digest_of(data: bytes) -> str:
     from hashlib import blake2b
 
     return blake2b(data, digest_size=16).hexdigest()
+
+
+def this_machine() -> Machine:
+    if sys.platform == "win32":
+        import socket
+
+        return Machine(socket.gethostname(), "windows")
+    return Machine(os.uname().nodename, "macos" if sys.platform == "darwin" else "linux")

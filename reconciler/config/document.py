@@ -90,7 +90,8 @@ def compose(text: str, problems: Problems) -> tuple[Node | None, list[Alias]]:
     try:
         return composer.document(), composer.aliases
     except MarkedYAMLError as error:
-        raise problems.fatal(*explain(error, text)) from None
+        line, problem, _ = explain(error, text)
+        raise problems.fatal(line, *problem) from None
 
 
 class _Composer:

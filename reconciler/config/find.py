@@ -1,13 +1,16 @@
-"""Which file, and which machine."""
+"""Which file a command means."""
 
 import contextlib
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from reconciler.config.config import Machine
+from platformdirs import user_config_path
+
+from reconciler.config.home import state_home
 from reconciler.errors import CannotProceed
+from reconciler.words import listed, short_path
+from runner.store import Damaged, load_index
 
 FILE_NAME = "heartbeats.yaml"
 _NEAR_NAMES = ("heartbeats.yml", "heartbeats.yaml.txt")
@@ -38,10 +41,6 @@ def find_file(given: Path | None) -> Path:
 
 def where_jobs_are() -> str | None:
     """For someone in the wrong folder."""
-    from reconciler.config.home import state_home
-    from reconciler.words import listed, short_path
-    from runner.store import Damaged, load_index
-
     with contextlib.suppress(Damaged):
         files = {listing.file for listing in load_index(state_home()).jobs.values()}
         if places := sorted(short_path(file) for file in files if os.path.exists(file)):
@@ -50,17 +49,7 @@ def where_jobs_are() -> str | None:
 
 
 def config_folder() -> Path:
-    from platformdirs import user_config_path
-
     return user_config_path("heartbeats", appauthor=False)
-
-
-def this_machine() -> Machine:
-    if sys.platform == "win32":
-        import socket
-
-        return Machine(socket.gethostname(), "windows")
-    return Machine(os.uname().nodename, "macos" if sys.platform == "darwin" else "linux")
 
 
 def path_named(given: Path) -> Path:

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 from reconciler.config import shapes
 from reconciler.config.document import Node
-from reconciler.config.keys import BUDGET_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHAT, WHEN, Key, guess
-from reconciler.config.problems import BadValue, Problems, one_of, short
+from reconciler.config.guess import guess
+from reconciler.config.problems import BadValue, LineProblem, Problems, at_line, choose_one, short
 from reconciler.config.values import names
 from runner.model import Job, Schedule
+from runner.model.keys import BUDGET_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHAT, WHEN, Key, Type
 
 _UNSET = Job._field_defaults | Schedule._field_defaults
-_VARIABLE = Key(shapes.VARIABLE, "", private=True)
+_VARIABLE = Key(Type.VARIABLE, "", private=True)
 _GO_TOGETHER = ({"every", "at"}, {"checklist", "prompt"})
 
 
@@ -26,6 +27,9 @@ class Setting(NamedTuple):
     def __str__(self) -> str:
         written = _written(self.node) if self.node else ""
         return f"`{short(self.key)}: {short(written)}`" if written else f"`{short(self.key)}`"
+
+    def refused(self, cause: str, fix: str, flag_fix: str = "") -> LineProblem:
+        return at_line(self.line, f"{self} {cause}", fix, flag_fix)
 
 
 class Layer(NamedTuple):
@@ -51,7 +55,7 @@ class Reader:
             chosen = [setting for key, setting in layer.settings.items() if key in group]
             if len(chosen) > 1 and {setting.key for setting in chosen} not in _GO_TOGETHER:
                 message = " and ".join(map(str, chosen)) + " cannot go together"
-                self.problems.add(chosen[-1].line, message, f"Keep one of {one_of(group)}.")
+                self.problems.report(choose_one(chosen[-1].line, message, "Keep", group))
                 for setting in chosen:
                     del layer.settings[setting.key]
                     layer.broken.add(setting.key)
@@ -79,17 +83,17 @@ class Reader:
             kind = "is a list" if isinstance(node.value, list) else "is one value"
             reason = "has nothing under it" if node.value == "" else f"{kind}, not a mapping"
             fix = f"Indent `key: value` lines under it, such as `{example}`, with no dashes."
-            self.problems.add(owner.line, f"{owner} {reason}", fix)
+            self.problems.report(owner.refused(reason, fix))
         return None
 
     def setting(self, name: str, key: Key, node: Node, line: int) -> Setting | None:
         shown = None if key.private else node
-        if key.shape is None:
-            return self.nested(Setting(name, None, line, shown), node)
+        if (shape := shapes.shape_of(key)) is None:
+            return self.nested(Setting(name, None, line, shown), key, node)
         if key.optional and node.plain and node.value in ("none", "None", "NONE"):
             return Setting(name, _UNSET[name], line, node)
         try:
-            return Setting(name, key.shape.read(node), line, shown)
+            return Setting(name, shape.read(node), line, shown)
         except BadValue as error:
             self.refuse(Setting(name, None, line, shown), error)
         except shapes.BadItems as bad:
@@ -100,18 +104,19 @@ class Reader:
         return None
 
     def refuse(self, setting: Setting, error: BadValue) -> None:
-        self.problems.add(setting.line, f"{setting} {error.reason}", error.fix)
+        self.problems.report(setting.refused(*error.problem, error.flag_fix))
 
     def name(self, key: Node, kind: str, read: Callable[[str], str]) -> str | None:
         try:
             return read(str(key.value))
         except BadValue as error:
-            message = f"the {kind} `{_key_only(str(key.value))}` {error.reason}"
-            self.problems.add(key.line, message, error.fix)
+            cause, fix = error.problem
+            self.problems.add(key.line, f"the {kind} `{_key_only(str(key.value))}` {cause}", fix)
         return None
 
-    def nested(self, owner: Setting, node: Node) -> Setting | None:
-        read = {"env": self.env, "budget": self.budget, "overrides": self.overrides}.get(owner.key)
+    def nested(self, owner: Setting, key: Key, node: Node) -> Setting | None:
+        readers = {Type.ENV: self.env, Type.BUDGET: self.budget, Type.OVERRIDES: self.overrides}
+        read = readers.get(key.type)
         return owner._replace(value=read(owner, node) if read else node)
 
     def env(self, owner: Setting, node: Node) -> dict[str, Setting]:

@@ -2,19 +2,18 @@
 
 from pathlib import Path
 
-from reconciler.config.config import Config, Machine, digest_of
+from reconciler.config.config import Config, Machine, digest_of, this_machine
 from reconciler.config.document import MAX_BYTES, MAX_VALUES, Node, compose, decode
-from reconciler.config.find import this_machine
-from reconciler.config.keys import FILE_KEYS, JOB_KEYS
 from reconciler.config.layers import Layer, Reader, Setting
 from reconciler.config.merge import Merged, matches, overrides_of
-from reconciler.config.problems import Problem, Problems
+from reconciler.config.problems import LineProblem, Problems
 from reconciler.config.resolve import Resolver
 from reconciler.config.rules import contradictions
 from reconciler.config.values.names import SYSTEMS, job_name
 from reconciler.config.values.simple import BOOLEANS
 from reconciler.errors import CannotProceed
 from runner.model import Job
+from runner.model.keys import FILE_KEYS, JOB_KEYS
 
 MAX_JOBS = 10_000
 _ADD_JOBS = "Add `jobs:` with the jobs indented under it. To have none, write `jobs: {}`."
@@ -84,7 +83,7 @@ class _File:
                 found += contradictions(merged, key.line, self.has_secrets)
                 jobs[name] = self.resolver.job(name, merged, secrets)
             for problem in found:
-                self.problems.add(*problem, job=name)
+                self.problems.report(problem, name)
         options = {key: settings[key].value for key in ("scheduler", "watchdog") if key in settings}
         folder = Path(state_dir) if state_dir else None
         return Config(self.path, jobs, elsewhere, state_dir=folder, **options)
@@ -122,9 +121,11 @@ class _File:
             self.problems.add(key.line, message, f'Write `"{name}":`, or rename the job.')
         return name
 
-    def on_other_machines(self, layer: Layer, hosts: tuple[str, ...], line: int) -> list[Problem]:
+    def on_other_machines(
+        self, layer: Layer, hosts: tuple[str, ...], line: int
+    ) -> list[LineProblem]:
         """A shared file's mistakes should show on the machine where it is edited."""
-        found: list[Problem] = []
+        found: list[LineProblem] = []
         own, shared = overrides_of(layer), overrides_of(self.defaults)
         # Without overrides all hosts get the same job, so one stands for the rest.
         names = hosts if own or shared else hosts[:1]

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from reconciler.config.config import Machine
-from reconciler.config.keys import AGENT_ONLY, WHAT, WHEN
 from reconciler.config.layers import Layer, Setting
-from reconciler.config.problems import Problem
+from reconciler.config.problems import LineProblem
 from reconciler.config.values.names import SYSTEMS
+from runner.model import WorkerKind
+from runner.model.keys import JOB_KEYS, WHAT, WHEN, Combine
 
 _HOME_NETWORKS = ("", "local", "lan", "home", "localdomain")
 
@@ -41,8 +42,8 @@ class Merged:
     def __init__(self, defaults: Layer, job: Layer, machine: Machine) -> None:
         self.settings: dict[str, Setting] = {}
         self.broken: set[str] = set()
-        self.added_up: dict[str, list[Setting]] = {"deny": [], "protect": []}
-        self.misfits: list[Problem] = []
+        self.added_up: dict[str, list[Setting]] = {}
+        self.misfits: list[LineProblem] = []
         self._ranks: dict[str, int] = {}
         inherited = _with_overrides(defaults, machine)
         self._job_rank = len(inherited)
@@ -55,19 +56,19 @@ class Merged:
         return setting.value if setting else None
 
     def all(self, key: str) -> list[Setting]:
-        """Each layer's setting of a key that adds up."""
-        return self.added_up[key] if key in self.settings else []
+        """The setting in effect, or each layer's for a key that adds up."""
+        return self.added_up.get(key, [self.settings[key]]) if key in self.settings else []
 
     @property
-    def kind(self) -> str | None:
-        """`command`, `tmux` or `agent`; None where an error leaves it open."""
+    def worker(self) -> WorkerKind | None:
+        """None where an error leaves it open."""
         if self.get("command"):
-            return "command"
+            return WorkerKind.COMMAND
         if "command" in self.broken or "tmux" in self.broken:
             return None
         if self.get("tmux"):
-            return "tmux"
-        return "agent" if any(key in self.settings for key in WHAT) else None
+            return WorkerKind.TMUX
+        return WorkerKind.CLAUDE if any(key in self.settings for key in WHAT) else None
 
     def _add(self, layer: Layer, rank: int) -> None:
         named = layer.settings.keys() | layer.broken
@@ -80,9 +81,10 @@ class Merged:
             self.settings.pop(key, None)
         self.broken |= layer.broken
         for key, setting in layer.settings.items():
-            if key in self.added_up:
-                self.added_up[key].append(setting)
-            elif key in ("env", "budget") and key in self.settings:
+            combine = JOB_KEYS[key].combine
+            if combine is Combine.ADD_UP:
+                self.added_up.setdefault(key, []).append(setting)
+            elif combine is Combine.BY_NAME and key in self.settings:
                 setting = setting._replace(value=self.settings[key].value | setting.value)
             self.settings[key], self._ranks[key] = setting, rank
 
@@ -91,7 +93,7 @@ class Merged:
             setting, rank = self.settings.pop(key), self._ranks[key]
             # What a lower layer meant for another kind of job is no mistake.
             if rank >= max(self._job_rank, self._ranks.get(cause, 0)):
-                self.misfits.append(Problem(setting.line, f"{setting} {reason}", fix))
+                self.misfits.append(setting.refused(reason, fix))
 
     def _misfits(self) -> Iterator[tuple[str, str, str, str]]:
         """Each key that does not apply, the key that rules it out, the reason and the fix."""
@@ -99,24 +101,27 @@ class Merged:
             if self.get("days") and when in self.settings:
                 fix = "Use cron's fifth field." if when == "cron" else "Remove `days`."
                 yield "days", when, f"cannot go with `{when}`", fix
-        kind = self.kind
-        if kind in ("command", "tmux"):
-            yield from self._without_claude(kind)
-        if kind in ("agent", "tmux") and "receipt" in self.settings:
-            cause = next((key for key in WHAT if key in self.settings), "tmux")
-            yield "receipt", cause, "is for `command` jobs", "Remove it: an agent always owes one."
+        if worker := self.worker:
+            yield from self._not_for(worker)
 
-    def _without_claude(self, kind: str) -> Iterator[tuple[str, str, str, str]]:
-        reason = f"does not apply to a `{kind}` job, which does not start claude"
-        for key in (*AGENT_ONLY, "wrap") if kind == "tmux" else AGENT_ONLY:
-            if key in self.settings:
-                yield key, kind, reason, "Remove it."
-        if kind == "command" and self.get("tmux"):
-            yield "tmux", kind, "cannot go with `command`", "Give it a `prompt`, or remove `tmux`."
-        memory = self.get("memory")
-        if memory == "transcript":
-            yield "memory", kind, reason, "Write `memory: checkpoint`."
-        if kind == "command" and self.get("receipt") != "required" and "receipt" not in self.broken:
+    def _not_for(self, worker: WorkerKind) -> Iterator[tuple[str, str, str, str]]:
+        reason = f"does not apply to a `{worker}` job, which does not start claude"
+        for key in self.settings:
+            if worker in JOB_KEYS[key].workers:
+                continue
+            if key == "receipt":
+                cause = next((what for what in WHAT if what in self.settings), "tmux")
+                yield key, cause, "is for `command` jobs", "Remove it: an agent always owes one."
+            else:
+                yield key, worker, reason, "Remove it."
+        if worker is not WorkerKind.CLAUDE and self.get("memory") == "transcript":
+            yield "memory", worker, reason, "Write `memory: checkpoint`."
+        if worker is not WorkerKind.COMMAND:
+            return
+        if self.get("tmux"):
+            fix = "Give it a `prompt`, or remove `tmux`."
+            yield "tmux", worker, "cannot go with `command`", fix
+        if self.get("receipt") != "required" and "receipt" not in self.broken:
             for key, value in (("memory", "checkpoint"), ("continuation", "agent")):
                 if self.get(key) == value:
-                    yield key, kind, "needs a receipt to read", "Add `receipt: required`."
+                    yield key, worker, "needs a receipt to read", "Add `receipt: required`."

@@ -68,12 +68,12 @@ class Paths:
         return BadValue(f"is a Windows path, and this is {self.system}", fix)
 
 
-def spelled(path: str, base: str | None = None) -> str:
+def portable_path(path: str, base: str | None = None) -> str:
     """An absolute path as a file that is shared between machines should have it."""
     for start, prefix in ((base, ""), (str(Path.home()), "~/")):
         if start and Path(path).is_relative_to(start):
             rest = Path(path).relative_to(start).as_posix()
             if rest == ".":
                 return "~/" if prefix else "."
-            return (prefix or "./" * bool(re.match(r"[~$%-]", rest))) + rest
+            return (prefix or ("./" if re.match(r"[~$%-]", rest) else "")) + rest
     return path

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from reconciler.config.layers import Setting
@@ -9,7 +10,8 @@ from reconciler.config.merge import Merged
 from reconciler.config.paths import Paths
 from reconciler.config.problems import BadValue, Problems
 from reconciler.config.rules import schedule_of
-from runner.model import Budget, Job
+from runner.model import Budget, Job, WorkerKind
+from runner.model.keys import JOB_KEYS, Combine, Key, Type
 
 PROTECTED_BY_DEFAULT = "lab"
 SKILL_NAME = re.compile(r"/[\w:.-]+(?<!\.md)(?<!\.txt)(\s|$)")
@@ -27,46 +29,46 @@ class Resolver:
         return found[0] if found else None
 
     def job(self, name: str, merged: Merged, secrets: str | None) -> Job:
-        fields = {key: each.value for key, each in merged.settings.items() if key in _JOB_FIELDS}
         schedule = schedule_of(merged)
         workdir = self.beside_file(merged.settings.get("workdir")) or self.folder
+        fields = {
+            key: self._value(JOB_KEYS[key], merged.all(key), workdir)
+            for key in merged.settings
+            if key in _JOB_FIELDS and key != "workdir"
+        }
         fields.setdefault("wake", bool(schedule.at or schedule.once))
-        fields.update(
-            self._paths(merged, workdir),
-            workdir=workdir,
-            secrets=secrets,
-            env=_values(merged.get("env")),
-            budget=Budget(**_values(merged.get("budget"))),
-            deny=tuple(dict.fromkeys(item for each in merged.all("deny") for item in each.value)),
-        )
-        return Job(name, schedule, **fields)
+        fields["budget"] = Budget(**fields.get("budget", {}))
+        if (skill := fields.get("skill")) and not SKILL_NAME.match(merged.get("skill").strip()):
+            fields["skill"], fields["playbook"] = None, skill
+        if merged.worker is WorkerKind.CLAUDE and all(each.value for each in merged.all("protect")):
+            lab = self.paths.absolute(PROTECTED_BY_DEFAULT, workdir)
+            fields["protect"] = tuple(dict.fromkeys((lab, *fields.get("protect", ()))))
+        return Job(name, schedule, workdir, secrets=secrets, **fields)
 
-    def _paths(self, merged: Merged, workdir: str) -> dict[str, Any]:
-        def absolute(text: str) -> str:
-            return self.paths.absolute(text, workdir)
+    def _value(self, key: Key, layers: list[Setting], workdir: str) -> Any:
+        if key.combine is Combine.BY_NAME:
+            return {name: setting.value for name, setting in layers[0].value.items()}
+        values = [self._resolved(key.type, setting, workdir) for setting in layers]
+        return tuple(dict.fromkeys(chain(*values))) if key.combine is Combine.ADD_UP else values[0]
 
-        def resolved(key: str, resolve: Callable[[str], Any] = absolute) -> tuple[Any, ...]:
-            return self._each(merged.settings.get(key), resolve)
+    def _resolved(self, type: Type, setting: Setting, workdir: str) -> Any:
+        def each(resolve: Callable[[str, str], Any]) -> tuple[Any, ...]:
+            return self._each(setting, lambda text: resolve(text, workdir))
 
-        fields: dict[str, Any] = {}
-        for key in ("prompt_file", "checklist", "quiet_file"):
-            fields[key] = next(iter(resolved(key)), None)
-        if skill := merged.get("skill"):
-            fields["skill"] = skill.strip()
-            if not SKILL_NAME.match(fields["skill"]):
-                fields["skill"], fields["playbook"] = None, next(iter(resolved("skill")), None)
-        claude = resolved("claude", lambda text: self.paths.program(text, workdir))
-        fields["claude"] = next(iter(claude), None)
-        fields["read"] = resolved("read")
-        fields["watch"] = resolved("watch", self.paths.pattern)
-        lists = resolved("path", lambda text: self.paths.search_path(text, workdir))
-        fields["path"] = tuple(folder for folders in lists for folder in folders)
-        layers = merged.all("protect")
-        protected = [folder for setting in layers for folder in self._each(setting, absolute)]
-        if merged.kind == "agent" and all(setting.value for setting in layers):
-            protected.insert(0, absolute(PROTECTED_BY_DEFAULT))
-        fields["protect"] = tuple(dict.fromkeys(protected))
-        return fields
+        match type:
+            case Type.SKILL if SKILL_NAME.match(setting.value.strip()):
+                return setting.value.strip()
+            case Type.PATH | Type.SKILL:
+                return next(iter(each(self.paths.absolute)), None)
+            case Type.PROGRAM:
+                return next(iter(each(self.paths.program)), None)
+            case Type.PATHS:
+                return each(self.paths.absolute)
+            case Type.SEARCH_PATH:
+                return tuple(chain(*each(self.paths.search_path)))
+            case Type.GLOBS:
+                return self._each(setting, self.paths.pattern)
+        return setting.value
 
     def _each(self, setting: Setting | None, resolve: Callable[[str], Any]) -> tuple[Any, ...]:
         if setting is None or not setting.value:
@@ -75,9 +77,5 @@ class Resolver:
         try:
             return tuple(map(resolve, texts))
         except BadValue as error:
-            self.problems.add(setting.line, f"{setting} {error.reason}", error.fix)
+            self.problems.report(setting.refused(*error.problem))
             return ()
-
-
-def _values(settings: dict[str, Setting] | None) -> dict[str, Any]:
-    return {name: setting.value for name, setting in (settings or {}).items()}

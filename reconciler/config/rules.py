@@ -7,13 +7,22 @@ from functools import lru_cache
 from itertools import pairwise
 from math import lcm
 
-from reconciler.config.keys import GATES, WHAT, WHEN
-from reconciler.config.layers import Setting
 from reconciler.config.merge import Merged
-from reconciler.config.problems import Problem, one_of, short
-from runner.model import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, SECRET_REFERENCE, WEEK, Schedule
+from reconciler.config.problems import LineProblem, at_line, choose_one, one_of, short
+from runner.model import (
+    DAY,
+    FIXED_MIDNIGHT,
+    SEARCH_DAYS,
+    SECRET_REFERENCE,
+    WEEK,
+    Schedule,
+    WorkerKind,
+)
+from runner.model.keys import WHAT, WHEN, Role, Type, keys_for, keys_of
 
 SHORTEST_UNGATED = 5
+_ADDRESSES = keys_of(Type.URLS, Type.URL)
+_LOOKING = keys_for(Role.GATE)
 _BILLED = (
     r"(?i)ANTHROPIC_(API_KEY|AUTH_TOKEN|PROFILE|FEDERATION_RULE_ID)"
     r"|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY|ANTHROPIC_.*)"
@@ -24,7 +33,7 @@ def schedule_of(job: Merged) -> Schedule:
     return Schedule(**{key: job.get(key) for key in Schedule._fields if key in job.settings})
 
 
-def contradictions(job: Merged, line: int, has_secrets: bool) -> list[Problem]:
+def contradictions(job: Merged, line: int, has_secrets: bool) -> list[LineProblem]:
     schedule = schedule_of(job)
     return [
         *_missing(job, line),
@@ -36,49 +45,48 @@ def contradictions(job: Merged, line: int, has_secrets: bool) -> list[Problem]:
     ]
 
 
-def _at(setting: Setting, reason: str, fix: str) -> Problem:
-    return Problem(setting.line, f"{setting} {reason}", fix)
-
-
-def _missing(job: Merged, line: int) -> Iterator[Problem]:
+def _missing(job: Merged, line: int) -> Iterator[LineProblem]:
     for group, lack in ((WHEN, "when to run"), (WHAT, "what to do")):
         if job.broken.isdisjoint(group) and job.settings.keys().isdisjoint(group):
-            yield Problem(line, f"nothing says {lack}", f"Add one of {one_of(group)}.")
+            yield choose_one(line, f"nothing says {lack}", "Add", group)
 
 
-def _interval(job: Merged, schedule: Schedule) -> Iterator[Problem]:
+def _interval(job: Merged, schedule: Schedule) -> Iterator[LineProblem]:
     if not schedule.every:
         return
     every = job.settings["every"]
     if schedule.every % DAY and schedule.at:
         fix = "Remove one of the two, or use `active_hours` to say when the interval starts."
-        yield _at(every, f"is not whole days, so it cannot go with {job.settings['at']}", fix)
+        yield every.refused(f"is not whole days, so it cannot go with {job.settings['at']}", fix)
     elif schedule.every % DAY and schedule.every > DAY and schedule.active_hours:
         reason = f"is not whole days, so it cannot go with {job.settings['active_hours']}"
-        yield _at(every, reason, "Write whole days, or `active_hours: none`.")
-    gated = any(job.get(gate) or gate in job.broken for gate in GATES)
-    if schedule.every < SHORTEST_UNGATED and job.kind in ("agent", "tmux") and not gated:
-        fix = f"Write `{SHORTEST_UNGATED}m` or more, or add a gate: {one_of(GATES)}."
-        yield _at(every, f"would prompt an agent {DAY // schedule.every} times a day", fix)
+        yield every.refused(reason, "Write whole days, or `active_hours: none`.")
+    gated = any(job.get(gate) or gate in job.broken for gate in _LOOKING)
+    prompts = job.worker not in (None, WorkerKind.COMMAND)
+    if schedule.every < SHORTEST_UNGATED and prompts and not gated:
+        fix = f"Write `{SHORTEST_UNGATED}m` or more, or add a gate: {one_of(_LOOKING)}."
+        yield every.refused(f"would prompt an agent {DAY // schedule.every} times a day", fix)
 
 
-def _slots(job: Merged, schedule: Schedule) -> Iterator[Problem]:
+def _slots(job: Merged, schedule: Schedule) -> Iterator[LineProblem]:
     outside = f"is outside {job.settings.get('active_hours')}"
     widen = "Change the time, or write `active_hours: none` on the job."
     if schedule.once:
         slot, until = schedule.instant(schedule.once), job.get("until")
         if not schedule.is_active_at(slot):
-            yield _at(job.settings["once"], outside, widen)
+            yield job.settings["once"].refused(outside, widen)
         if isinstance(until, str) and schedule.instant(until) <= slot:
-            yield _at(job.settings["until"], f"is not after {job.settings['once']}", "Remove it.")
+            yield job.settings["until"].refused(
+                f"is not after {job.settings['once']}", "Remove it."
+            )
     elif not all(map(schedule.is_active, schedule.at)):
         verb = "has a time that " if len(schedule.at) > 1 else ""
-        yield _at(job.settings["at"], verb + outside, widen)
+        yield job.settings["at"].refused(verb + outside, widen)
     elif schedule.cron and not schedule.times_of_day(FIXED_MIDNIGHT):
-        yield _at(job.settings["cron"], f"never runs: each time {outside}", widen)
+        yield job.settings["cron"].refused(f"never runs: each time {outside}", widen)
     elif schedule.every and schedule.days and not _meets_its_days(schedule):
         reason = f"never falls on {job.settings['days']}"
-        yield _at(job.settings["every"], reason, "Change the interval, or remove `days`.")
+        yield job.settings["every"].refused(reason, "Change the interval, or remove `days`.")
 
 
 @lru_cache(maxsize=256)
@@ -87,28 +95,32 @@ def _meets_its_days(schedule: Schedule) -> bool:
     return any(schedule.minutes_on(FIXED_MIDNIGHT + timedelta(day)) for day in range(period))
 
 
-def _fence(job: Merged) -> Iterator[Problem]:
+def _fence(job: Merged) -> Iterator[LineProblem]:
     allowed = set(job.get("allow") or ())
     for deny in job.all("deny"):
         for item in filter(allowed.__contains__, deny.value):
             message = f"`{short(item)}` is in `allow`, and in `deny` on line {deny.line}"
-            yield Problem(job.settings["allow"].line, message, "Remove it from one of the two.")
-    for key in ("deny", "protect"):
+            yield at_line(job.settings["allow"].line, message, "Remove it from one of the two.")
+    for key in job.added_up:
         for lower, upper in pairwise(job.all(key)):
             if lower.value and not upper.value and upper.node and upper.node.plain:
                 fix = f"Remove it, or move `{key}` from there to the jobs that need it."
-                yield _at(upper, f"cannot take back line {lower.line}: `{key}` adds up", fix)
-    if job.kind == "agent" and job.get("billing") != "api" and "billing" not in job.broken:
+                yield upper.refused(f"cannot take back line {lower.line}: `{key}` adds up", fix)
+    if (
+        job.worker is WorkerKind.CLAUDE
+        and job.get("billing") != "api"
+        and "billing" not in job.broken
+    ):
         for name, setting in (job.get("env") or {}).items():
             if re.fullmatch(_BILLED, name):
                 fix = "Add `billing: api` to pay by use, or remove the variable."
-                yield _at(setting, "would be withheld under `billing: plan`", fix)
+                yield setting.refused("would be withheld under `billing: plan`", fix)
 
 
-def _references(job: Merged) -> Iterator[Problem]:
-    addresses = (job.settings[key] for key in ("notify", "ping") if job.get(key))
+def _references(job: Merged) -> Iterator[LineProblem]:
+    addresses = (job.settings[key] for key in _ADDRESSES if job.get(key))
     for setting in (*(job.get("env") or {}).values(), *addresses):
         text = setting.value if isinstance(setting.value, str) else " ".join(setting.value)
         if found := re.search(SECRET_REFERENCE, text):
             fix = "Add `secrets: PATH` at the top level, naming a dotenv file that defines it."
-            yield _at(setting, f"uses `{short(found[0])}`, but the file has no `secrets`", fix)
+            yield setting.refused(f"uses `{short(found[0])}`, but the file has no `secrets`", fix)

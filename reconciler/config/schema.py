@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from reconciler.config.keys import BUDGET_KEYS, FILE_KEYS, JOB_KEYS, OVERRIDE_KEYS, Key
-from reconciler.config.shapes import SCALAR
+from reconciler.config.shapes import SCALAR, shape_of
 from reconciler.config.values.names import MAX_NAME, NAME, VARIABLE
+from runner.model.keys import BUDGET_KEYS, FILE_KEYS, JOB_KEYS, OVERRIDE_KEYS, Key, Type
 
 
 def json_schema() -> dict[str, Any]:
@@ -20,27 +20,23 @@ def json_schema() -> dict[str, Any]:
 
 
 def _object(table: Mapping[str, Key]) -> dict[str, Any]:
-    properties = {
-        name: {"description": key.summary, **_value(name, key)} for name, key in table.items()
-    }
+    properties = {name: {"description": key.summary, **_value(key)} for name, key in table.items()}
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
-def _value(name: str, key: Key) -> dict[str, Any]:
-    if key.shape:
-        return (
-            {"anyOf": [key.shape.schema, {"const": "none"}]} if key.optional else key.shape.schema
-        )
-    if name == "budget":
+def _value(key: Key) -> dict[str, Any]:
+    if shape := shape_of(key):
+        return {"anyOf": [shape.schema, {"const": "none"}]} if key.optional else shape.schema
+    if key.type is Type.BUDGET:
         return _object(BUDGET_KEYS)
     job = {"$ref": "#/definitions/job"}
-    mappings: dict[str, dict[str, Any]] = {
-        "defaults": {"allOf": [job]},
-        "jobs": {
+    mappings: dict[Type, dict[str, Any]] = {
+        Type.DEFAULTS: {"allOf": [job]},
+        Type.JOBS: {
             "propertyNames": {"pattern": f"^{NAME}$", "maxLength": MAX_NAME},
             "additionalProperties": job,
         },
-        "overrides": {"additionalProperties": {"$ref": "#/definitions/override"}},
-        "env": {"propertyNames": {"pattern": f"^{VARIABLE}$"}, "additionalProperties": SCALAR},
+        Type.OVERRIDES: {"additionalProperties": {"$ref": "#/definitions/override"}},
+        Type.ENV: {"propertyNames": {"pattern": f"^{VARIABLE}$"}, "additionalProperties": SCALAR},
     }
-    return {"type": "object", **mappings[name]}
+    return {"type": "object", **mappings[key.type]}

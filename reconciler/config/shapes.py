@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from reconciler.config import values
@@ -9,6 +10,7 @@ from reconciler.config.document import Node
 from reconciler.config.problems import BadValue
 from reconciler.config.values.simple import BOOLEANS, tidy
 from runner.model import SECRET_REFERENCE, Command
+from runner.model.keys import Key, Type
 
 MAX_ITEMS = 1000
 MAX_HOSTS = 100
@@ -45,7 +47,8 @@ def scalar(node: Node) -> str:
         raise BadValue("is read as a mapping, because of a colon or a brace", _QUOTE)
     if node.plain and value in ("", "null", "Null", "NULL"):
         fix = "Give it one, or remove the key."
-        raise BadValue("has no value", fix + " Quote text that starts with #." * bool(node.comment))
+        fix += " Quote text that starts with #." if node.comment else ""
+        raise BadValue("has no value", fix)
     if "\0" in value:
         raise BadValue("holds a NUL character", "Use single quotes, which keep backslashes.")
     if node.source and not node.plain and re.search(MISREAD_BACKSLASH, _unpaired(node.source)):
@@ -138,17 +141,19 @@ def each(node: Node, read: Callable[[Node], Any]) -> tuple[Any, ...]:
     return tuple(found)
 
 
-def spelled(read: Callable[[str], Any], schema: dict[str, Any] = SCALAR) -> Shape:
+def _one(read: Callable[[str], Any], schema: dict[str, Any] = SCALAR) -> Shape:
     return Shape(lambda node: read(text(node)), schema)
 
 
-def listed(read: Callable[[str], str], commas: str = r",\s") -> Shape:
+def _many(read: Callable[[str], str], commas: str = r",\s") -> Shape:
     """`commas` finds a list that was written without its brackets."""
 
     def read_list(node: Node) -> tuple[str, ...]:
         if isinstance(node.value, str) and re.search(commas, node.value):
             fix = "Write `[a, b]`. For one item that holds a comma, write `['a, b']`."
-            raise BadValue("looks like a list without brackets", fix)
+            raise BadValue(
+                "looks like a list without brackets", fix, "Give the flag once for each item."
+            )
         if node.plain and str(node.value).startswith("-"):
             raise BadValue("starts with a dash", "In a list, put a space after each dash.")
         return tuple(dict.fromkeys(each(node, lambda item: read(_uncut_line(item)))))
@@ -156,16 +161,16 @@ def listed(read: Callable[[str], str], commas: str = r",\s") -> Shape:
     return Shape(read_list, SCALARS)
 
 
-def choice(*choices: str) -> Shape:
+def _choice(choices: Sequence[str]) -> Shape:
     any_case = "|".join(
         re.sub(".", lambda c: f"[{c[0].lower()}{c[0].upper()}]", w) for w in choices
     )
     schema = {"anyOf": [{"enum": list(choices)}, {"type": "string", "pattern": f"^({any_case})$"}]}
-    return spelled(lambda word: values.choice(word, choices), schema)
+    return _one(lambda word: values.choice(word, choices), schema)
 
 
-def count(least: int) -> Shape:
-    return spelled(lambda word: values.count(word, least), {"type": ["integer", "string"]})
+def _count(least: int) -> Shape:
+    return _one(lambda word: values.count(word, least), {"type": ["integer", "string"]})
 
 
 def _union(node: Node, read: Callable[[str], Sequence[Any]]) -> tuple[Any, ...]:
@@ -241,7 +246,8 @@ def _catch_up(word: str) -> bool | int:
     try:
         return values.duration(word) or False
     except BadValue as error:
-        raise BadValue(error.reason, f"{error.fix} Or write `true` or `false`.") from None
+        cause, fix = error.problem
+        raise BadValue(cause, f"{fix} Or write `true` or `false`.") from None
 
 
 def _timeout(word: str) -> int:
@@ -266,25 +272,47 @@ def _ping(node: Node) -> str:
     return _address(line(node), r"https?(?=://\S+$)", "https://hc-ping.com/UUID")
 
 
-BOOLEAN = spelled(values.boolean, {"type": ["boolean", "string"]})
-DURATION = spelled(values.duration)
-TIMEOUT = spelled(_timeout)
-CATCH_UP = spelled(_catch_up)
-PAUSE_AFTER = spelled(_pause_after)
-TIMES = Shape(lambda node: _union(node, values.times), SCALARS)
-DAYS = Shape(_days, SCALARS)
-HOSTS = Shape(_hosts, SCALARS)
-LINE = Shape(_uncut_line, SCALAR)
-PROSE = Shape(prose, SCALAR)
-DESCRIPTION = Shape(_description, SCALAR)
-COMMAND = Shape(_command, SCALARS)
-WRAP = Shape(_wrap, SCALARS)
-PATHS = listed(str)
-GLOBS = listed(_glob)
-RULES = listed(values.rule, commas=r"^[^()]*,\s+[^-\s]|^[^()\s]*,|\)\s*,[^()]*(\(|$)")
-NOTIFY = listed(
-    lambda url: _address(url, "[a-z][a-z0-9+.-]*", "ntfy://topic"),
-    commas=r",\s|\},\$\{",
-)
-PING = Shape(_ping, SCALAR)
-VARIABLE = Shape(_argument, SCALAR)
+def _limit(word: str) -> float | None:
+    return None if word.lower() in ("none", "unlimited") else values.money(word)
+
+
+_RULES = _many(values.rule, commas=r"^[^()]*,\s+[^-\s]|^[^()\s]*,|\)\s*,[^()]*(\(|$)")
+_SHAPES = {
+    **dict.fromkeys((Type.LINE, Type.PATH, Type.PROGRAM), Shape(_uncut_line, SCALAR)),
+    **dict.fromkeys((Type.PROSE, Type.SKILL), Shape(prose, SCALAR)),
+    **dict.fromkeys((Type.PATHS, Type.SEARCH_PATH), _many(str)),
+    **dict.fromkeys((Type.RULES, Type.GRANTS), _RULES),
+    Type.DESCRIPTION: Shape(_description, SCALAR),
+    Type.BOOLEAN: _one(values.boolean, {"type": ["boolean", "string"]}),
+    Type.COUNT: _count(0),
+    Type.POSITIVE: _count(1),
+    Type.COUNT_OR_NEVER: _one(_pause_after),
+    Type.MONEY: _one(values.money),
+    Type.MONEY_OR_NONE: _one(_limit),
+    Type.INTERVAL: _one(values.every),
+    Type.DURATION: _one(values.duration),
+    Type.DURATION_OR_BOOLEAN: _one(_catch_up),
+    Type.TIMEOUT: _one(_timeout),
+    Type.TIMES: Shape(lambda node: _union(node, values.times), SCALARS),
+    Type.HOURS: _one(values.active_hours),
+    Type.DAYS: Shape(_days, SCALARS),
+    Type.CRON: _one(values.cron),
+    Type.MOMENT: _one(values.once),
+    Type.END: _one(values.until),
+    Type.ZONE: _one(values.zone),
+    Type.HOSTS: Shape(_hosts, SCALARS),
+    Type.URL: Shape(_ping, SCALAR),
+    Type.URLS: _many(
+        lambda url: _address(url, "[a-z][a-z0-9+.-]*", "ntfy://topic"), commas=r",\s|\},\$\{"
+    ),
+    Type.GLOBS: _many(_glob),
+    Type.COMMAND: Shape(_command, SCALARS),
+    Type.PREFIX: Shape(_wrap, SCALARS),
+    Type.VARIABLE: Shape(_argument, SCALAR),
+}
+
+
+@cache
+def shape_of(key: Key) -> Shape | None:
+    """None for a mapping, whose own keys are read one by one."""
+    return _choice(key.choices) if key.type is Type.CHOICE else _SHAPES.get(key.type)

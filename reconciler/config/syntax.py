@@ -4,7 +4,7 @@ import re
 
 from ruamel.yaml.error import MarkedYAMLError
 
-from reconciler.config.problems import Problem
+from reconciler.config.problems import LineProblem, at_line
 
 QUOTE_IT = "Put the whole value in single quotes."
 _QUOTE_OR_BLOCK = "Put the whole value in single quotes, or under `|` on lines of its own."
@@ -13,7 +13,7 @@ _NO_COLON = r" *[a-z0-9_-]+(?::[!-~]| *=|\uff1a| [^:]*$|$)"
 _PAIR = re.compile(r"[ -]*(?:([\w-]{1,64}):(?:[ \t]+|$))?(.*)")
 
 
-def explain(error: MarkedYAMLError, text: str) -> Problem:
+def explain(error: MarkedYAMLError, text: str) -> LineProblem:
     lines = re.split(r"\r\n|\r|\n", text.rstrip("\r\n"))
     problem, context = str(error.problem), str(error.context)
     mark = error.problem_mark
@@ -23,28 +23,28 @@ def explain(error: MarkedYAMLError, text: str) -> Problem:
     index = min(mark.line, len(lines) - 1)
     line = lines[index]
     if cause := _in_layout(line):
-        return Problem(index + 1, *cause)
+        return at_line(index + 1, *cause)
     # A line that lacks its `: ` passes for text, so the parser stops only at a later one.
     if "mapping values" in problem or "document start" in problem:
         above = next((n for n in reversed(range(index)) if lines[n].strip()[:1] not in "#"), index)
         if cause := _in_layout(lines[above]):
-            return Problem(above + 1, *cause)
+            return at_line(above + 1, *cause)
         if "mapping values" in problem and re.match(_NO_COLON, lines[above]):
             fix = "Put a colon and a space after the key."
-            return Problem(above + 1, "the line is not `key: value`", fix)
+            return at_line(above + 1, "the line is not `key: value`", fix)
     pair = _PAIR.match(line)
     key, value = pair.groups() if pair else (None, "")
     subject = f"the value of `{key}`" if key else "the value"
     in_value = mark.column >= len(line) - len(value)
     if cause := _in_value(problem, context, key, value if in_value else ""):
-        return Problem(index + 1, f"{subject} {cause[0]}", cause[1])
+        return at_line(index + 1, f"{subject} {cause[0]}", cause[1])
     if "simple key" in context:
         fix = f"{_INDENT} Indent text further than its key."
-        return Problem(index + 1, "the line is not `key: value`", fix)
+        return at_line(index + 1, "the line is not `key: value`", fix)
     if "block" in context or "mapping values" in problem or "document start" in problem:
         fix = f"{_INDENT} Check the line above too."
-        return Problem(index + 1, "the line's indentation does not fit the lines above", fix)
-    return Problem(index + 1, f"this is not valid YAML: {problem}", _QUOTE_OR_BLOCK)
+        return at_line(index + 1, "the line's indentation does not fit the lines above", fix)
+    return at_line(index + 1, f"this is not valid YAML: {problem}", _QUOTE_OR_BLOCK)
 
 
 def _in_layout(line: str) -> tuple[str, str] | None:

@@ -12,18 +12,37 @@ from typing import Any
 from reconciler.config.document import Node, compose, decode, encoding_of
 from reconciler.config.find import FILE_NAME
 from reconciler.config.load import parse
-from reconciler.config.problems import BadValue, InvalidFile, Problems, closest, escaped, short
+from reconciler.config.problems import (
+    BadValue,
+    InvalidFile,
+    LineProblem,
+    Problems,
+    closest,
+    escaped,
+    short,
+)
 from reconciler.config.values import job_name
-from reconciler.editing.save import save
-from reconciler.editing.spell import Tree, block, inline, tree_of
+from reconciler.editing.emit import Tree, block, inline, tree_of
 from reconciler.errors import CannotProceed
-
-__all__ = ["add_job", "add_jobs", "add_setting", "job_lines", "remove_job", "save"]
 
 Jobs = Mapping[str, Mapping[str, Any]]
 
 _BREAK = r"(?:\r\n|\r(?!\n)|\n)"
 _NOT_CHARACTERS = "[\0\ud800-\udfff\ufdd0-\ufdd4]"
+
+
+class InvalidJob(CannotProceed):
+    """The file was valid, and would not be with what is added."""
+
+    def __init__(self, action: str, problems: list[LineProblem]) -> None:
+        self.action, self.problems = action, problems
+        super().__init__(self.text(for_flags=False))
+
+    def text(self, *, for_flags: bool) -> str:
+        return f"Cannot {self.action}:" + "".join(
+            f"\n{cause}\n    {flag_fix if for_flags and flag_fix else fix}"
+            for _, (cause, fix), flag_fix in self.problems
+        )
 
 
 def add_job(
@@ -49,8 +68,7 @@ def add_jobs(data: bytes, added: Jobs, path: Path = Path(FILE_NAME)) -> bytes:
     except InvalidFile as error:
         if source.jobs:
             parse(data, path)  # Problems that the file had before, at the lines where they are.
-        reasons = "".join(f"\n{message}\n    {fix}" for _, message, fix in error.problems)
-        raise CannotProceed(f"Cannot {action}:{reasons}") from None
+        raise InvalidJob(action, error.problems) from None
     return result
 
 
@@ -78,7 +96,7 @@ def add_setting(data: bytes, key: str, value: str, path: Path = Path(FILE_NAME))
     source = _Source(data, path)
     if key in source.top:
         return data
-    text, root, line = source.text, source.root, f"{key}: {inline(value)}"
+    text, root, line = source.text, source.root, inline({key: value})
     if root is None or "jobs" not in root.keys:
         added = source.with_lines(text, [line], "")
     else:
@@ -182,21 +200,20 @@ def _additions(source: _Source, jobs: Jobs) -> Iterator[str]:
     step = _step(source)
     if root is None or node is None:
         margin = source.indent(min(root.keys.values(), key=_start)) if root and root.keys else ""
-        lines = (line and margin + line for line in block("jobs", jobs, step))
+        lines = (line and margin + line for line in block({"jobs": jobs}, step))
         yield source.with_lines(text, lines, "")
         return
     jobs_key = root.keys["jobs"]
     if node.flow and (keys or root.flow or "#" in text[node.start : node.end]):
         at, comma = (keys[-1].end, ", ") if keys else (node.end - 1, "")
-        yield f"{text[:at]}{comma}{inline(jobs)[1:-1]}{text[at:]}"
+        yield f"{text[:at]}{comma}{inline(jobs)}{text[at:]}"
         return
     margin = source.indent(keys[-1]) if keys else source.indent(jobs_key) + step
-    added = [line and margin + line for job in jobs.items() for line in block(*job, step)]
     # A file with no final newline keeps none, which a `|` block would feel.
-    one_line_each = []
-    for name, fields in jobs.items():
-        one_line_each.append(f"{margin}{inline(name)}:")
-        one_line_each += (f"{margin}{step}{inline(k)}: {inline(fields[k], False)}" for k in fields)
+    added, one_line_each = (
+        [line and margin + line for line in block(jobs, step, literals)]
+        for literals in (True, False)
+    )
     end = source.entry_end(keys[-1] if keys else jobs_key)
     before = text[:end]
     if node.flow:
@@ -205,7 +222,7 @@ def _additions(source: _Source, jobs: Jobs) -> Iterator[str]:
         rf"{_BREAK} *{_BREAK}", text[keys[-2].end - 2 : keys[-1].start]
     )
     for job in (added, one_line_each):
-        yield source.with_lines(before, [""] * bool(spaced) + job, text[end:])
+        yield source.with_lines(before, ["", *job] if spaced else job, text[end:])
     if keys:
         # The last job may end in a block that takes in whatever follows it.
         start = source.entry_end(keys[-2]) if len(keys) > 1 else source.line_start(keys[0].start)

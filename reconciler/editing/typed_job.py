@@ -4,21 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reconciler.config.keys import JOB_KEYS, WHAT, WHEN
-from reconciler.config.problems import BadValue, InvalidFile, escaped, one_of, short
+from reconciler.config.problems import BadValue, escaped, flag_of, short
 from reconciler.config.values.simple import BOOLEANS
 from reconciler.editing.draft import Draft
+from reconciler.editing.splice import InvalidJob
 from reconciler.editing.typed_paths import rebased, workdir_for
 from reconciler.editing.typed_times import absolute_time
 from reconciler.errors import CannotProceed
+from runner.model.keys import JOB_KEYS, Type
 
-LISTS = ("at", "days", "hosts", "path", "watch", "allow", "deny", "protect", "read", "notify")
-PAIRS = {"env": "NAME=VALUE", "budget": "run=0.50"}
-_SWITCHES = ("enabled", "wake", "catch_up")
-
-
-def flag_of(key: str) -> str:
-    return "--" + key.replace("_", "-")
+PAIRS = {Type.ENV: "NAME=VALUE", Type.BUDGET: "run=0.50"}
+REPEATS = (
+    *(Type.TIMES, Type.DAYS, Type.HOSTS, Type.URLS, Type.GLOBS, Type.RULES, Type.GRANTS),
+    *(Type.PATHS, Type.SEARCH_PATH, *PAIRS),
+)
 
 
 def with_typed_job(
@@ -39,43 +38,35 @@ def with_typed_job(
             raise CannotProceed(f"--once `{escaped(short(fields['once']))}` {error}") from None
     try:
         return draft.with_job(name, {key: fields[key] for key in JOB_KEYS if key in fields})
-    except InvalidFile:
-        raise
-    except CannotProceed as error:
-        raise CannotProceed(_in_flags(str(error))) from None
+    except InvalidJob as error:
+        raise CannotProceed(error.text(for_flags=True)) from None
 
 
 def _value(key: str, texts: Sequence[str]) -> Any:
-    if key in PAIRS:
+    row = JOB_KEYS[key]
+    if row.type in PAIRS:
         return _pairs(key, texts)
-    if len(texts) > 1 and key not in LISTS:
+    if len(texts) > 1 and row.type not in REPEATS:
         raise CannotProceed(f"{flag_of(key)} is given {len(texts)} times, and takes one value.")
     if len(texts) > 1:
         return list(texts)
     [text] = texts
-    if text == "none" and JOB_KEYS[key].optional:
+    if text == "none" and row.optional:
         return None
     if key == "notify" and "://" not in text.partition(" ")[0] and not text.startswith("${"):
         raise CannotProceed(
             "--notify takes a URL, such as ntfy://topic. For a command, use --notify-command."
         )
-    return BOOLEANS.get(text, text) if key in _SWITCHES else text
+    return (
+        BOOLEANS.get(text, text) if row.type in (Type.BOOLEAN, Type.DURATION_OR_BOOLEAN) else text
+    )
 
 
 def _pairs(key: str, texts: Sequence[str]) -> dict[str, str]:
-    if key == "budget":
+    type = JOB_KEYS[key].type
+    if type is Type.BUDGET:
         texts = [part for text in texts for part in re.split(r", *(?=[a-z])", text)]
     pairs = {name: value for name, equals, value in (t.partition("=") for t in texts) if equals}
     if len(pairs) != len(texts):
-        raise CannotProceed(f"Write {flag_of(key)} like `{PAIRS[key]}`, and each name once.")
+        raise CannotProceed(f"Write {flag_of(key)} like `{PAIRS[type]}`, and each name once.")
     return pairs
-
-
-def _in_flags(message: str) -> str:
-    """Advice about keys, for someone who typed flags."""
-    for group in (WHEN, WHAT):
-        message = message.replace(one_of(group), one_of(map(flag_of, group)))
-    return message.replace(
-        "Write `[a, b]`. For one item that holds a comma, write `['a, b']`.",
-        "Give the flag once for each item.",
-    )

@@ -8,13 +8,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from reconciler.config.keys import GATES
-from reconciler.config.paths import spelled
+from reconciler.config.paths import portable_path
 from reconciler.config.resolve import SKILL_NAME
+from runner.model.keys import JOB_KEYS, Type, keys_of
 from runner.process import words_of
 
-_PATHS = ("prompt_file", "skill", "checklist", "quiet_file", "claude", "read", "protect", "path")
-_COMMANDS = ("command", "watch_command", "precheck", "verify", "notify_command", "wrap", "allow")
 _PROGRAM = re.compile(r"[\w.-]+(/[\w.-]+)+(?=[\s;|&]|$)")
 _NOT_RELATIVE = re.compile(r"~|\$\{?(HOME|PATH)\b|%\w+%")
 
@@ -31,7 +29,7 @@ def workdir_for(fields: dict[str, Any], inherited: str, file_folder: str) -> str
     is_too_wide = "command" not in fields and Path.home().resolve().is_relative_to(here)
     if (is_chosen or is_too_wide) and not _commands_need_this_folder(fields, inherited):
         return None
-    return spelled(here, file_folder)
+    return portable_path(here, file_folder)
 
 
 def rebased(fields: dict[str, Any], workdir: str) -> dict[str, Any]:
@@ -42,18 +40,19 @@ def rebased(fields: dict[str, Any], workdir: str) -> dict[str, Any]:
             return [moved(key, item) for item in value]
         if not isinstance(value, str) or not value.strip():
             return value
-        if key in _COMMANDS:
+        row = JOB_KEYS[key]
+        if row.is_command or row.type is Type.GRANTS:
             return _moved_program(value, workdir)
-        if key == "watch":
+        if row.type is Type.GLOBS:
             return _moved_pattern(value, workdir)
-        if key == "path":
+        if row.type is Type.SEARCH_PATH:
             folders = filter(None, value.split(os.pathsep))
             return os.pathsep.join(_moved(folder, workdir) for folder in folders)
-        if key == "claude":
+        if row.type is Type.PROGRAM:
             path = _moved(value, workdir) if os.path.dirname(value) else None
             return value if path is None else path if "/" in path else f"./{path}"
-        is_skill = key == "skill" and SKILL_NAME.match(value)
-        return _moved(value, workdir) if key in _PATHS and not is_skill else value
+        is_path = row.is_path or (row.type is Type.SKILL and not SKILL_NAME.match(value))
+        return _moved(value, workdir) if is_path and key != "workdir" else value
 
     return {key: moved(key, value) for key, value in fields.items()}
 
@@ -68,7 +67,7 @@ def _moved(text: str, base: str) -> str:
         return text
     # The shell follows a link before it goes up; the file's reader does not.
     absolute = os.path.realpath if ".." in Path(text).parts else os.path.abspath
-    return spelled(absolute(text), base)
+    return portable_path(absolute(text), base)
 
 
 def _moved_pattern(text: str, workdir: str) -> str:
@@ -76,7 +75,7 @@ def _moved_pattern(text: str, workdir: str) -> str:
         return text
     ups = re.match(r"(\.\.?(/|$))*", text)
     assert ups
-    start, rest = glob.escape(spelled(os.path.abspath(ups[0]), workdir)), text[ups.end() :]
+    start, rest = glob.escape(portable_path(os.path.abspath(ups[0]), workdir)), text[ups.end() :]
     return rest or start if start == "." else f"{start.rstrip('/')}/{rest}".rstrip("/")
 
 
@@ -89,7 +88,8 @@ def _moved_program(line: str, workdir: str) -> str:
 
 
 def _commands_need_this_folder(fields: dict[str, Any], workdir: str) -> bool:
-    lines = (fields.get(key) for key in ("command", "verify", *GATES) if key != "watch")
+    # Where notices go says nothing about where the work is.
+    lines = (fields.get(key) for key in keys_of(Type.COMMAND) if key != "notify_command")
     words = (word for line in lines if line for word in words_of(line))
     return any(word == "." or _is_only_here(word, workdir) for word in words)
 

@@ -7,6 +7,7 @@ from math import ceil
 from reconciler.config import values
 from reconciler.config.problems import BadValue
 from reconciler.config.values.simple import tidy
+from reconciler.config.values.times import NotATime
 from runner.model import Schedule
 
 _DAY = r"today|tomorrow|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
@@ -39,10 +40,8 @@ def _coming(words: str, clock: Schedule, now: float) -> int:
     day, today = found[1] or found[3], clock.local(now).date()
     try:
         of_day = time(*divmod(values.time_of_day(found[2]), 60))
-    except BadValue as error:
-        if error.reason == "is not a time of day":
-            raise BadValue("is not a time", _FORMS) from None
-        raise
+    except NotATime:
+        raise BadValue("is not a time", _FORMS) from None
     dates = [today + timedelta(ahead) for ahead in range(8)]
     if day in ("today", "tomorrow"):
         dates = [dates[day == "tomorrow"]]

@@ -1,19 +1,16 @@
 """The selftest's own heartbeats.yaml, so that the user's file and jobs are never planned."""
 
-import io
 import os
-import sys
 from collections.abc import Collection
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML
-
-from reconciler.config.config import Config
-from reconciler.config.find import FILE_NAME, find_file, this_machine
+from reconciler.config.config import Config, this_machine
+from reconciler.config.find import FILE_NAME, find_file
 from reconciler.config.home import selftest_folder
 from reconciler.config.load import parse, read
+from reconciler.editing.emit import block
 from reconciler.editing.splice import add_job
 from reconciler.errors import CannotProceed
 from reconciler.planning.actual import ActualState, readable_index
@@ -68,20 +65,17 @@ class TestFile(NamedTuple):
             # Somebody is waiting, and Claude Code would retry a dead network for minutes.
             fields["env"] = {"CLAUDE_CODE_MAX_RETRIES": "2", **(usual.env if usual else {})}
             top |= {"secrets": usual.secrets} if usual and usual.secrets else {}
-        yaml, text = YAML(), io.BytesIO()
-        yaml.width = sys.maxsize  # The loader refuses a path that is folded over two lines.
-        yaml.dump({**top, "jobs": {self.name: fields}}, text)
-        return text.getvalue()
+        return "\n".join([*block({**top, "jobs": {self.name: fields}}), ""]).encode()
 
 
 def choose_file(home: Path, given: Path | None, *, with_agent: bool) -> TestFile:
     """On the scheduler of the user's jobs, and under a name that nothing else has."""
     usual, own = _usual(given), selftest_folder(home) / FILE_NAME
-    listed = {job: at for job, at in readable_index(home).jobs.items() if at.file != str(own)}
-    in_use = next((at.scheduler for at in listed.values()), "auto")
+    applied = {job: at for job, at in readable_index(home).jobs.items() if at.file != str(own)}
+    in_use = next((at.scheduler for at in applied.values()), "auto")
     actual = ActualState(usual.config or Config(own, {}, scheduler=in_use), home)
     others = (job for job, _, marker, *_ in actual.read() if not marker or marker.file != str(own))
-    name = _free_name({*listed, *others, *actual.config.jobs, *actual.config.elsewhere})
+    name = _free_name({*applied, *others, *actual.config.jobs, *actual.config.elsewhere})
     return TestFile(home, name, actual.scheduler, with_agent, usual)
 
 

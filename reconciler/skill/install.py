@@ -5,11 +5,12 @@ import re
 import shlex
 import shutil
 import sys
+from enum import StrEnum
 from hashlib import sha256
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from renderers.calls import write_file
 
@@ -18,11 +19,18 @@ AGENTS = {"claude": ("Claude Code", "/heartbeat"), "codex": ("Codex", "$heartbea
 _SEALED = re.compile(rb"(.*)<!-- heartbeats skill install: ([0-9a-f]+) -->\n", re.DOTALL)
 
 
+class SkillAction(StrEnum):
+    INSTALLED = "installed"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    REFUSED = "refused"
+
+
 class Target(NamedTuple):
     agent: str
     path: Path
-    state: Literal["absent", "current", "outdated"]
-    """Of our own unedited copy."""
+    action: SkillAction
+    """What installing comes to."""
     own: tuple[Path, ...]
     """The user's files that the skill would replace, hide or clash with."""
 
@@ -49,15 +57,16 @@ def target_for(agent: str) -> Target:
     path = folder / "skills" / "heartbeat" / "SKILL.md"
     own = tuple(each for each in (path, rival) if os.path.lexists(each) and not _is_ours(each))
     if not _is_ours(path):
-        return Target(agent, path, "absent", own)
-    return Target(agent, path, "current" if path.read_bytes() == skill_text() else "outdated", own)
+        return Target(agent, path, SkillAction.INSTALLED, own)
+    is_current = path.read_bytes() == skill_text()
+    return Target(agent, path, SkillAction.UNCHANGED if is_current else SkillAction.UPDATED, own)
 
 
 def install(target: Target) -> list[Path]:
     """Returns where the user's own files have been moved to."""
     # The rival may be the same file, through a linked folder.
     kept = [_set_aside(path) for path in target.own if os.path.lexists(path)]
-    if target.state != "current":
+    if target.action is not SkillAction.UNCHANGED:
         write_file(Path(os.path.realpath(target.path)), skill_text(), 0o644)
     return kept
 

@@ -10,7 +10,7 @@ from werkzeug.wrappers import Response
 from reconciler.config.config import digest_of
 from reconciler.config.document import decode, encoding_of
 from reconciler.config.load import parse, read
-from reconciler.config.problems import InvalidFile, Problem, Problems
+from reconciler.config.problems import InvalidFile, LineProblem, Problems
 from reconciler.editing.save import save
 from reconciler.errors import CannotProceed
 from reconciler.ui.scope import in_turn, scope
@@ -45,7 +45,7 @@ def check() -> str:
 def submit() -> Response | tuple[str, int]:
     """`base` is the digest of what the user began from, `merged` of what they were shown since."""
     text, base = _LINE_BREAK.sub("\n", request.form["text"]), request.form["base"]
-    path, problems = Path(request.args.get("file", "")), list[Problem]()
+    path, problems = Path(request.args.get("file", "")), list[LineProblem]()
     try:
         path = scope().chosen_file()
         on_disk = _on_disk(path)
@@ -65,7 +65,7 @@ def submit() -> Response | tuple[str, int]:
     return redirect(url_for("plan.show", file=path), 303)
 
 
-def _page(path: Path, text: str, base: str, problems: list[Problem], **trouble: object) -> str:
+def _page(path: Path, text: str, base: str, problems: list[LineProblem], **trouble: object) -> str:
     return render_template(
         "editor.html",
         file=str(path),
@@ -95,7 +95,7 @@ def _typed(like: bytes) -> bytes:
     return (mark + text).encode(encoding)
 
 
-def _problems(data: bytes, path: Path) -> list[Problem]:
+def _problems(data: bytes, path: Path) -> list[LineProblem]:
     try:
         parse(data, path)
     except InvalidFile as invalid:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from reconciler.editing.importing.claude_jobs import root
-from reconciler.editing.importing.proposal import Outcome, Proposal
+from reconciler.editing.importing.proposal import Candidate, ImportAction, Proposal
 from reconciler.views.edits import command_for, signed_lines
 from reconciler.views.terminal import folded, joined, styled
 from reconciler.words import listed, short_path
@@ -13,19 +13,20 @@ from runner.model import counted
 
 
 def proposal_lines(proposal: Proposal) -> Iterator[str]:
-    if not proposal.outcomes:
+    if not proposal.candidates:
         jobs = f"no claude-jobs job in {short_path(str(root()))}"
         yield from folded("", f"Nothing to import: {jobs}, and no hand-made heartbeat-* entry.")
     else:
-        yield f"File  {proposal.draft.path}" + "  (new)" * (not proposal.draft.saved)
-    for outcome in proposal.outcomes:
-        yield from ("", *_outcome(outcome))
+        yield f"File  {proposal.draft.path}" + ("" if proposal.draft.saved else "  (new)")
+    for candidate in proposal.candidates:
+        yield from ("", *_candidate(candidate))
     for scheduler, reason in proposal.unread.items():
         yield from ("", *folded("Note: ", f"{scheduler} was not searched: {reason}.", "warning"))
-    if proposal.outcomes:
-        actions = Counter(outcome.action for outcome in proposal.outcomes)
-        text = f"{actions['add']:,} to add, {actions['present']:,} imported before"
-        yield from ("", styled(f"Import: {text}, {actions['skip']:,} left out.", bold=True))
+    if proposal.candidates:
+        actions = Counter(candidate.action for candidate in proposal.candidates)
+        added, present, skipped = (actions[action] for action in ImportAction)
+        text = f"{added:,} to add, {present:,} imported before"
+        yield from ("", styled(f"Import: {text}, {skipped:,} left out.", bold=True))
 
 
 def next_lines(proposal: Proposal) -> Iterator[str]:
@@ -55,36 +56,38 @@ def proposal_json(proposal: Proposal, is_saved: bool) -> dict[str, Any]:
     return {
         "file": str(proposal.draft.path),
         "saved": is_saved,
-        "jobs": [_outcome_json(outcome, proposal) for outcome in proposal.outcomes],
+        "jobs": [_candidate_json(candidate, proposal) for candidate in proposal.candidates],
         "prune": bool(proposal.pruned),
         "unread": dict(proposal.unread),
     }
 
 
-def _outcome(outcome: Outcome) -> Iterator[str]:
-    found = outcome.found
+def _candidate(candidate: Candidate) -> Iterator[str]:
+    found = candidate.found
     old = f"{found.label} in {found.source}"
-    if outcome.action == "add":
-        yield from signed_lines("+", outcome.lines)
-    elif outcome.action == "present":
-        yield joined(styled(f"= {outcome.job}", bold=True), f"  imported before, from {old}")
+    if candidate.action is ImportAction.ADD:
+        yield from signed_lines("+", candidate.lines)
+    elif candidate.action is ImportAction.PRESENT:
+        yield joined(styled(f"= {candidate.job}", bold=True), f"  imported before, from {old}")
     else:
         yield joined(styled(f"x {old}", "problem", bold=True), "  left out, and left as it is")
-    for note in outcome.notes:
+    for note in candidate.notes:
         yield from folded(joined("  ", styled("! ", "warning")), note)
-    if outcome.action == "skip" and (live := [each for each in found.leftovers if each.is_live]):
+    if candidate.action is ImportAction.SKIP and (
+        live := [each for each in found.leftovers if each.is_live]
+    ):
         yield styled("  To stop it:", dim=True)
         yield from (styled(f"    {step}", dim=True) for each in live for step in each.steps)
 
 
-def _outcome_json(outcome: Outcome, proposal: Proposal) -> dict[str, Any]:
+def _candidate_json(candidate: Candidate, proposal: Proposal) -> dict[str, Any]:
     return {
-        "action": outcome.action,
-        "job": outcome.job,
-        "source": outcome.found.source,
-        "name": outcome.found.label,
-        "text": "\n".join(outcome.lines),
-        "notes": list(outcome.notes),
+        "action": candidate.action,
+        "job": candidate.job,
+        "source": candidate.found.source,
+        "name": candidate.found.label,
+        "text": "\n".join(candidate.lines),
+        "notes": list(candidate.notes),
         "old_entries": [
             {
                 "scheduler": old.scheduler,
@@ -93,6 +96,6 @@ def _outcome_json(outcome: Outcome, proposal: Proposal) -> dict[str, Any]:
                 "stop": list(old.steps),
                 "pruned": old in proposal.pruned,
             }
-            for old in outcome.found.leftovers
+            for old in candidate.found.leftovers
         ],
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reconciler.skill.install import AGENTS, Target
+from reconciler.skill.install import AGENTS, SkillAction, Target
 from reconciler.views.terminal import folded, joined, styled
 from reconciler.words import listed, short_path
 from runner.model import printable
@@ -12,8 +12,7 @@ from runner.model import printable
 
 class Installation(NamedTuple):
     target: Target
-    action: str
-    """`installed`, `updated`, `unchanged` or `refused`."""
+    action: SkillAction
     kept: list[Path]
 
 
@@ -24,11 +23,11 @@ def question(target: Target) -> str:
 def installation_lines(done: Installation) -> Iterator[str]:
     name, call = AGENTS[done.target.agent]
     lead, margin = joined(styled(f"{name:<13}", bold=True)), " " * 13
-    if done.action == "refused":
+    if done.action is SkillAction.REFUSED:
         yield from folded(lead, f"not installed: {_own(done.target)} is your own.", "warning")
         yield f"{margin}To replace it and keep a copy, add --force."
         return
-    action = "up to date in" if done.action == "unchanged" else done.action
+    action = "up to date in" if done.action is SkillAction.UNCHANGED else done.action
     yield from folded(lead, f"{action} {short_path(str(done.target.path))}")
     for path in done.kept:
         yield from folded(margin, f"Yours is now {short_path(str(path))}")

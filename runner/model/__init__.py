@@ -3,7 +3,8 @@
 from runner.model.causes import Word
 from runner.model.clock import Clock, adopt_zone, in_zone_of
 from runner.model.endings import how_it_ended
-from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job
+from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
+from runner.model.problem import Problem
 from runner.model.receipt import BadReceipt, Receipt, read_receipt
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
 from runner.model.slots import ON_TIME
@@ -24,9 +25,11 @@ __all__ = [
     "Command",
     "Halt",
     "Job",
+    "Problem",
     "Receipt",
     "Schedule",
     "Word",
+    "WorkerKind",
     "adopt_zone",
     "counted",
     "dollars",

@@ -202,9 +202,15 @@ JOB_KEYS = {
     "keep_runs": Key(Type.POSITIVE, "How many run folders are kept."),
 }
 
+OVERRIDE_KEYS = {name: key for name, key in JOB_KEYS.items() if name not in ("hosts", "overrides")}
+
 
 def keys_for(*roles: Role) -> tuple[str, ...]:
     return tuple(name for role in roles for name, key in JOB_KEYS.items() if key.role is role)
+
+
+def keys_of(*types: Type) -> tuple[str, ...]:
+    return tuple(name for name, key in JOB_KEYS.items() if key.type in types)
 
 
 WHEN, WHAT, GATES = keys_for(Role.WHEN), keys_for(Role.WHAT), keys_for(Role.HOLD, Role.GATE)

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from reconciler.cli.add import command
-from reconciler.config.keys import JOB_KEYS
 from reconciler.config.load import load
 from reconciler.config.problems import BadValue
 from reconciler.editing.typed_times import absolute_time
+from runner.model.keys import JOB_KEYS
 
 HOURLY = ("--every", "1h")
 KEPT = "# Mine.\r\njobs:\r\n    old:   # stays\r\n        at: 7am\r\n        command: 'true'\r\n"

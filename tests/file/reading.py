@@ -24,7 +24,7 @@ def config(source, machine=LAPTOP):
 def problems(source, machine=LAPTOP):
     with pytest.raises(InvalidFile) as caught:
         config(source, machine)
-    return caught.value.problems
+    return [(found.line, *found.problem) for found in caught.value.problems]
 
 
 def problem(source, machine=LAPTOP):

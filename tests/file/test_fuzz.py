@@ -8,11 +8,11 @@ import re
 import pytest
 
 from reconciler.config.config import Machine
-from reconciler.config.keys import JOB_KEYS
 from reconciler.config.problems import InvalidFile
 from reconciler.config.values.names import SYSTEMS
 from reconciler.editing.splice import add_job, remove_job
 from reconciler.errors import CannotProceed
+from runner.model.keys import JOB_KEYS
 from tests.file.reading import EXAMPLE, config, with_job
 from tests.file.test_edit import FIELDS, LAYOUTS
 from tests.file.test_jobs import VALUES
@@ -56,7 +56,7 @@ def test_reading_gives_usable_jobs_or_problems_at_real_lines(make):
         try:
             found = config(text.encode(), Machine("pc", chance.choice(SYSTEMS)))
         except InvalidFile as error:
-            for line, message, fix in error.problems:
+            for line, (message, fix), _ in error.problems:
                 assert 1 <= line <= len(re.split("\r\n|\r|\n", text)), text
                 assert (message + fix).isprintable(), text
         else:

@@ -3,8 +3,8 @@
 import pytest
 
 from reconciler.config.config import Machine
-from reconciler.config.keys import JOB_KEYS
 from runner.model.job import Budget, Job
+from runner.model.keys import JOB_KEYS
 from runner.model.schedule import Schedule
 from tests.file.reading import EXAMPLE, PATH, config, job, problem, with_job
 

@@ -30,6 +30,10 @@ _PART = re.compile(r"([0-9]*)(?:\.([0-9]+))? ?([a-z]+)\.?(?:,? and |, | )?")
 _CLOCK = r"([0-9]{1,2})(?:([:.h])([0-9]{2})(?::([0-9]{2}))?)? ?(?:([ap])\.? ?(?:m\.?)?)?"
 
 
+class NotATime(BadValue):
+    """Nothing like a time, as opposed to one with a slip in it."""
+
+
 def duration(text: str) -> int:
     """Seconds."""
     rest = re.sub(r"^(every|each) ", "", tidy(text))
@@ -89,7 +93,7 @@ def seconds_of_day(text: str) -> int:
     word = re.sub(r"^(0[0-9]|1[3-9]|2[0-3]|1[0-2](?!\.))\.?([0-9]{2})$", r"\1:\2", word)
     found = re.fullmatch(_CLOCK, word)
     if not found:
-        raise BadValue("is not a time of day", _advice_on_time(word))
+        raise NotATime("is not a time of day", _advice_on_time(word))
     hour, minute, second = (int(found[group] or 0) for group in (1, 3, 4))
     half = found[5]
     if minute > 59 or second > 59 or not (1 <= hour <= 12 if half else hour < 24):

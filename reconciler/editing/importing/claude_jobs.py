@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from reconciler.config.paths import spelled
+from reconciler.config.paths import portable_path
 from reconciler.editing.importing.claude_jobs_entries import OldEntry, entries_by_job
 from reconciler.editing.importing.claude_jobs_runner import read_runner
 from reconciler.editing.importing.found import Found, Untranslatable
@@ -69,10 +69,10 @@ def _fields(
             f"It starts up to {fields['jitter']} late, as before. For no delay, remove `jitter`."
         )
     fields["prompt"] = _prompt(folder, job, notes)
-    fields["workdir"] = spelled(job["workdir"])
+    fields["workdir"] = portable_path(job["workdir"])
     playbook = _PLAYBOOK.search(fields["prompt"])
     if playbook and not Path(playbook[1]).is_relative_to(job["workdir"]):
-        fields["read"] = [spelled(playbook[1])]
+        fields["read"] = [portable_path(playbook[1])]
     fields |= _programs(job, notes) | ({"env": variables} if variables else {})
     optional = {"model": "model", "precheck": "precheck", "notify_command": "notify"}
     fields |= {key: job[name] for key, name in optional.items() if job[name].strip()}
@@ -174,14 +174,16 @@ def _programs(job: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     folders = (folder for folder in job["path"].split(":") if os.path.isabs(folder))
     known = os.get_exec_path()
-    if extra := [spelled(f) for f in dict.fromkeys(folders) if f not in known and os.path.isdir(f)]:
+    if extra := [
+        portable_path(f) for f in dict.fromkeys(folders) if f not in known and os.path.isdir(f)
+    ]:
         fields["path"] = [*extra, "$PATH"]
     claude = job["claudeBin"]
     if claude not in ("", "claude", shutil.which("claude")):
         if os.path.isabs(claude) and not os.path.exists(claude):
             notes.append(f"{claude} is gone, so the `claude` on your PATH is used.")
         else:
-            fields["claude"] = spelled(claude)
+            fields["claude"] = portable_path(claude)
     return fields
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from reconciler.config.paths import spelled
+from reconciler.config.paths import portable_path
 from reconciler.editing.importing import leftovers
 from reconciler.editing.importing.found import Found, Leftover, Untranslatable
 from reconciler.editing.importing.native import Reading, from_cron, from_launchd, from_task
@@ -75,7 +75,11 @@ def _fields(entry: Entry, reading: Reading, notes: list[str]) -> dict[str, Any]:
     command, variables = reading.command, dict(reading.variables)
     if not isinstance(command, str) and len(command) == 3 and command[:2] == ("/bin/sh", "-c"):
         command = as_plain_sh(command[2])
-    fields |= {"command": command, "workdir": spelled(reading.workdir), "timeout": NO_DEADLINE}
+    fields |= {
+        "command": command,
+        "workdir": portable_path(reading.workdir),
+        "timeout": NO_DEADLINE,
+    }
     if path := variables.pop("PATH", ""):
         fields["path"] = path
     fields |= {"env": variables} if variables else {}

@@ -34,7 +34,8 @@ def in_launchd(name: str, entry: Entry) -> Leftover:
     """A file that is not loaded now is loaded at the next login."""
     target = shlex.quote(f"{domain()}/{entry.settings.get('label', name)}")
     steps = [f"launchctl bootout {target}"]
-    steps += [f"rm {_for_shell(agents_folder() / f'{name}.plist')}"] * bool(entry.native)
+    if entry.native:
+        steps.append(f"rm {_for_shell(agents_folder() / f'{name}.plist')}")
     return Leftover("launchd", name, entry.enabled, tuple(steps))
 
 

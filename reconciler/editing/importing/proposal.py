@@ -3,37 +3,52 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from enum import StrEnum
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from reconciler.config.find import config_folder
-from reconciler.config.keys import JOB_KEYS
-from reconciler.config.paths import spelled
+from reconciler.config.paths import portable_path
 from reconciler.config.problems import BadValue
 from reconciler.config.values import job_name
 from reconciler.editing.draft import Draft
 from reconciler.editing.importing.found import Found, Leftover
 from reconciler.editing.importing.gather import Gathered
 from reconciler.editing.importing.withheld import Withheld, credential_notes, doubtful_variables
+from reconciler.editing.splice import InvalidJob
 from reconciler.errors import CannotProceed
 from reconciler.planning.actual import readable_index, readable_job
 from reconciler.planning.plan import make_plan
 from reconciler.words import short_path
 from renderers.scheduler import SchedulerError
-from runner.model import Job
+from runner.model import Job, one_line
+from runner.model.keys import GATES, JOB_KEYS
 
 _IMPORTED = "Imported from "
 _NOT_INHERITED = (
-    *("days", "active_hours", "timezone", "jitter", "until", "tmux", "wrap"),
-    *("watch", "watch_command", "precheck", "quiet_file", "verify"),
+    "days",
+    "active_hours",
+    "timezone",
+    "jitter",
+    "until",
+    "tmux",
+    "wrap",
+    "verify",
+    *GATES,
 )
 """From `defaults`, these would change when or how an old job runs."""
 
 
-class Outcome(NamedTuple):
+class ImportAction(StrEnum):
+    ADD = "add"
+    PRESENT = "present"
+    SKIP = "skip"
+
+
+class Candidate(NamedTuple):
     found: Found
-    action: Literal["add", "present", "skip"]
+    action: ImportAction
     job: str
     notes: Sequence[str] = ()
     lines: Sequence[str] = ()
@@ -42,7 +57,7 @@ class Outcome(NamedTuple):
 
 class Proposal(NamedTuple):
     draft: Draft
-    outcomes: list[Outcome]
+    candidates: list[Candidate]
     unread: Mapping[str, str]
     withheld: Withheld
     pruned: Sequence[Leftover] = ()
@@ -50,31 +65,39 @@ class Proposal(NamedTuple):
 
     @property
     def added(self) -> list[str]:
-        return [outcome.job for outcome in self.outcomes if outcome.action == "add"]
+        return [
+            candidate.job for candidate in self.candidates if candidate.action is ImportAction.ADD
+        ]
 
     @property
     def replaced(self) -> list[Leftover]:
         """The old entries of the jobs that the file has."""
-        kept = (outcome for outcome in self.outcomes if outcome.action != "skip")
-        return [leftover for outcome in kept for leftover in outcome.found.leftovers]
+        kept = (
+            candidate for candidate in self.candidates if candidate.action is not ImportAction.SKIP
+        )
+        return [leftover for candidate in kept for leftover in candidate.found.leftovers]
 
 
 def propose(draft: Draft, gathered: Gathered, home: Path, now: float) -> Proposal:
     in_file = _descriptions(draft)
     elsewhere = _applied_from_other_files(draft, home)
-    outcomes, withheld = [], Withheld()
+    candidates, withheld = [], Withheld()
     for found in gathered.found:
-        outcome = _known(found, in_file, elsewhere)
-        if outcome is None and found.obstacle:
-            outcome = Outcome(found, "skip", found.name, [found.obstacle])
-        if outcome is None:
+        candidate = _known(found, in_file, elsewhere)
+        if candidate is None and found.obstacle:
+            candidate = Candidate(found, ImportAction.SKIP, found.name, [found.obstacle])
+        if candidate is None:
             name = next(n for n in _names(found) if n not in in_file and n not in elsewhere)
-            draft, outcome = _tried(draft, found, name, withheld)
-            in_file |= {name: found.description} if outcome.action == "add" else {}
-        outcomes.append(outcome)
-    if jobs := {outcome.job: outcome.fields for outcome in outcomes if outcome.action == "add"}:
+            draft, candidate = _tried(draft, found, name, withheld)
+            in_file |= {name: found.description} if candidate.action is ImportAction.ADD else {}
+        candidates.append(candidate)
+    if jobs := {
+        candidate.job: candidate.fields
+        for candidate in candidates
+        if candidate.action is ImportAction.ADD
+    }:
         draft = draft.with_jobs(jobs)
-    proposal = Proposal(draft, outcomes, gathered.unread, withheld)
+    proposal = Proposal(draft, candidates, gathered.unread, withheld)
     return proposal._replace(pruned=_pruned(proposal, home, now))
 
 
@@ -95,20 +118,22 @@ def _applied_from_other_files(draft: Draft, home: Path) -> dict[str, tuple[str, 
 
 def _known(
     found: Found, in_file: Mapping[str, str], elsewhere: Mapping[str, tuple[str, str]]
-) -> Outcome | None:
+) -> Candidate | None:
     for name, description in in_file.items():
         if description == found.description:
-            return Outcome(found, "present", name)
+            return Candidate(found, ImportAction.PRESENT, name)
     for name, (description, file) in elsewhere.items():
         if description == found.description and name not in in_file:
-            return Outcome(found, "present", name, [f"It was imported into {short_path(file)}."])
+            return Candidate(
+                found, ImportAction.PRESENT, name, [f"It was imported into {short_path(file)}."]
+            )
     name = next(_names(found))
     if name in in_file and not in_file[name].startswith(_IMPORTED):
         note = (
             f"The file has a job `{name}` already. If that is another job, rename it and import "
             "again. If it is the same, remove the old entry, or it runs twice."
         )
-        return Outcome(found, "skip", name, [note])
+        return Candidate(found, ImportAction.SKIP, name, [note])
     return None
 
 
@@ -122,13 +147,15 @@ def _names(found: Found) -> Iterator[str]:
     yield from (f"{name}-{number}" for number in count(2))
 
 
-def _tried(draft: Draft, found: Found, name: str, secrets: Withheld) -> tuple[Draft, Outcome]:
+def _tried(draft: Draft, found: Found, name: str, secrets: Withheld) -> tuple[Draft, Candidate]:
     """The job, checked alone. The draft comes back without it, but with what it needs."""
     fields, doubtful, withheld = found.fields, doubtful_variables(found.fields), list[str]()
     try:
         after = draft
         if doubtful:
-            after = draft.with_setting("secrets", spelled(str(config_folder() / "secrets.env")))
+            after = draft.with_setting(
+                "secrets", portable_path(str(config_folder() / "secrets.env"))
+            )
         inherited = after.inherited(name)
         if doubtful and inherited.secrets:
             names = secrets.references(name, doubtful, inherited.secrets)
@@ -139,14 +166,19 @@ def _tried(draft: Draft, found: Found, name: str, secrets: Withheld) -> tuple[Dr
             fields["hosts"] = "all"
             trial = after.with_job(name, _in_order(fields))
     except CannotProceed as error:
-        reason = " ".join(
-            str(error).removeprefix(f"Cannot add `{name}`:").replace("\n    ", ". ").split()
+        problems = error.problems if isinstance(error, InvalidJob) else ()
+        reason = " ".join(f"{cause}. {fix}" for _, (cause, fix), _ in problems) or one_line(
+            str(error), 1000
         )
-        return draft, Outcome(found, "skip", name, [f"It would not be a valid job: {reason}"])
+        return draft, Candidate(
+            found, ImportAction.SKIP, name, [f"It would not be a valid job: {reason}"]
+        )
     notes = [*credential_notes(fields, withheld, short_path(inherited.secrets or "")), *found.notes]
     if name != found.name:
         notes.insert(0, f"The name `{found.name}` is taken or not allowed, so it is `{name}`.")
-    return after, Outcome(found, "add", name, notes, trial.lines_of(name), _in_order(fields))
+    return after, Candidate(
+        found, ImportAction.ADD, name, notes, trial.lines_of(name), _in_order(fields)
+    )
 
 
 def _taken_back(inherited: Job) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from reconciler.credentials import holds_token, is_harmless
 from reconciler.words import command_in_words, listed
+from runner.model.keys import COMMAND_KEYS
 from runner.store import SecretError, Secrets, make_folder, private
 
 
@@ -58,7 +59,7 @@ def credential_notes(fields: Mapping[str, Any], withheld: list[str], file: str) 
             f"In case of credentials, {listed(withheld, most=100)} will be kept in {file}, which "
             "`secrets` names, and not in the file."
         )
-    for key in ("command", "precheck", "notify_command"):
+    for key in COMMAND_KEYS:
         if holds_token(command_in_words(fields.get(key) or "")):
             notes.append(f"`{key}` seems to hold a credential. Move it out before you commit.")
     return notes

@@ -8,6 +8,7 @@ import pytest
 from reconciler.jobs.dry_run import dry_run_of
 from reconciler.jobs.lookup import open_job
 from runner.model.job import Job
+from runner.model.keys import COMMAND_KEYS
 from runner.model.schedule import Schedule
 from runner.workers.claude.patterns import covering
 from runner.workers.claude.scripts import scripts_of
@@ -44,6 +45,13 @@ def test_it_edits_no_script_prompt_or_playbook_of_another_job(user, api, agent):
     file = user.write(elsewhere, file=user.home / "other" / "heartbeats.yaml")
     user.heartbeats("apply", "--yes", "-f", file)
     assert edited_by_the_agent(user, api, paths) == paths[-2:]
+
+
+def test_it_edits_the_script_of_no_key_that_is_a_command(user, api, agent):
+    paths = [put(user.work / f"{name}.sh") for name in (*COMMAND_KEYS, "free")]
+    commands = {key: f"sh {key}.sh" for key in COMMAND_KEYS}
+    user.apply({"job": agent, "other": DAILY | commands})
+    assert edited_by_the_agent(user, api, paths) == paths[-1:]
 
 
 def test_hundreds_of_jobs_are_protected_by_a_command_line_that_windows_takes(user, api, agent):
