@@ -16,7 +16,7 @@ def start(scheduler_name: str, job: str) -> None:
     if entry is None or entry.marker is None or not entry.enabled:
         state = "switched off" if entry and entry.marker else "missing"
         raise SchedulerError(
-            f"{PREFIX}{job} is {state} in {scheduler_name}; `heartbeats apply` restores it"
+            f"{PREFIX}{job} is {state} in {scheduler_name}", "`heartbeats apply` restores it"
         )
     scheduler.start(entry)
 

@@ -11,6 +11,7 @@ from platformdirs import user_state_path
 from renderers.calls import attempt, start_detached, write_file
 from renderers.entry import PREFIX, Entry, Marker, Pattern
 from renderers.scheduler import Scheduler
+from runner.model.problem import Problem
 
 SUFFIX = ".json"
 
@@ -53,8 +54,9 @@ def entries_folder() -> Path:
 
 class Builtin(Scheduler):
     name = "builtin"
+    where_to_look = "keep `heartbeats start` running, and read what it prints"
 
-    def unavailable(self) -> str | None:
+    def unavailable(self) -> Problem | None:
         return None
 
     def prepare(self, entry: Entry) -> Entry:
@@ -91,8 +93,8 @@ class Builtin(Scheduler):
     def start(self, entry: Entry) -> None:
         start_detached(entry.command)
 
-    def advice(self) -> list[str]:
-        return ["Jobs fire only while `heartbeats start` is running."]
+    def advice(self) -> list[Problem]:
+        return [Problem("Jobs fire only while `heartbeats start` is running")]
 
 
 def _load(folder: Path, job: str) -> Entry | None:

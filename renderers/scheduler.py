@@ -4,18 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from renderers.entry import Entry
+from renderers.entry import PREFIX, Entry
+from runner.model.problem import Problem, ProblemError
 
 
-class SchedulerError(Exception):
-    """The scheduler could not be read or changed. The text names the cause and the way forward."""
+class SchedulerError(ProblemError):
+    """The scheduler could not be read or changed."""
 
 
 class Scheduler(ABC):
     name: ClassVar[str]
+    where_to_look: ClassVar[str]
+    """When it holds `{entry}`, and yet does not start it."""
+    sign_in_hindrance: ClassVar[str] = "a job gets no token or key from your shell"
 
     @abstractmethod
-    def unavailable(self) -> str | None:
+    def unavailable(self) -> Problem | None:
         """Why this scheduler cannot be used on this machine now, or None if it can."""
 
     def is_the_systems_own(self) -> bool:
@@ -51,10 +55,13 @@ class Scheduler(ABC):
         """One entry, for schedulers that can read one faster than all."""
         return self.read().get(job)
 
-    def advice(self) -> list[str]:
-        """What the user should know for entries to fire here, each with its fix."""
+    def if_not_starting(self, job: str) -> str:
+        return self.where_to_look.format(entry=PREFIX + job)
+
+    def advice(self) -> list[Problem]:
+        """What the user should know for entries to fire here, in whole sentences."""
         return []
 
-    def obstacles(self, paths: Mapping[str, str]) -> list[str]:
-        """Why jobs could not use these paths, given by what they are for; each with its fix."""
+    def obstacles(self, paths: Mapping[str, str]) -> list[Problem]:
+        """Why jobs could not use these paths, given by what they are for."""
         return []

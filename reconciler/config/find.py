@@ -32,7 +32,9 @@ def find_file(given: Path | None) -> Path:
         # Passing over it could apply a parent's file that the user did not mean.
         for name in _NEAR_NAMES:
             if os.path.lexists(folder / name):
-                raise CannotProceed(f"Found {folder / name}. Rename it to {FILE_NAME}, or use -f.")
+                raise CannotProceed.because(
+                    f"Found {folder / name}", f"Rename it to {FILE_NAME}, or use -f"
+                )
     raise NoFile(
         f"There is no {FILE_NAME} in this folder, its parents or {config_folder()}.\n"
         + (where_jobs_are() or "Write one with `heartbeats init`, or name one with -f.")
@@ -65,8 +67,8 @@ def new_file_path(given: Path | None) -> Path:
 def _named(given: Path, origin: str) -> Path:
     path = path_named(given)
     if not os.path.exists(path):
-        fix = "Check the path, or write one with `heartbeats init`."
-        raise NoFile(f"There is no file {path}{origin}.\n{fix}")
+        fix = "Check the path, or write one with `heartbeats init`"
+        raise NoFile.because(f"There is no file {path}{origin}", fix, "\n")
     return path
 
 
@@ -74,6 +76,8 @@ def _folders() -> Iterator[Path]:
     try:
         here = Path.cwd()
     except FileNotFoundError:
-        raise CannotProceed("The current folder is gone. Change to another, or use -f.") from None
+        raise CannotProceed.because(
+            "The current folder is gone", "Change to another, or use -f"
+        ) from None
     yield from (here, *here.parents)
     yield config_folder()

@@ -29,7 +29,7 @@ def read(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise CannotProceed(f"Cannot read {path}: {error.strerror}.") from None
+        raise CannotProceed.because(f"Cannot read {path}: {error.strerror}") from None
 
 
 def parse(data: bytes, path: Path, machine: Machine | None = None) -> Config:

@@ -6,18 +6,17 @@ Only a program that an applied job names is ever started: nobody has said yes to
 import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
 from reconciler.config.config import Config
-from reconciler.config.home import selftest_folder
+from reconciler.config.home import default_state_dir, selftest_folder
 from reconciler.doctor import outcomes, scheduling
-from reconciler.doctor.claude import check_claude, way_to_claude
 from reconciler.doctor.files import Files
-from reconciler.doctor.needs import can_start_claude, missing_session, unmet_needs
-from reconciler.doctor.result import Result, from_sentence, merged, or_else
-from reconciler.errors import CannotProceed, explanation
+from reconciler.doctor.findings import merged, or_else
+from reconciler.doctor.needs import can_be_examined, examine_workers, unmet_needs, way_to_worker
+from reconciler.errors import CannotProceed, problem_of
 from reconciler.jobs.lookup import AppliedJob, listings
 from reconciler.jobs.status import status_of
 from reconciler.jobs.unapplied import unapplied
@@ -26,26 +25,44 @@ from reconciler.planning.desired import DesiredState
 from reconciler.planning.plan import Plan, make_plan
 from renderers import NAMES, scheduler_named
 from renderers.scheduler import SchedulerError
-from runner.model import Job, Schedule, in_zone_of
+from runner.model import (
+    Finding,
+    Job,
+    Level,
+    Problem,
+    ProblemError,
+    Schedule,
+    WorkerKind,
+    failing,
+    in_zone_of,
+    noted,
+    warning,
+)
 from runner.store import Damaged, JobFolder, Listing, Secrets
+from runner.workers import worker_for
 
-Report = dict[str, list[Result]]
+Report = dict[str, list[Finding]]
+_PLAIN_JOB = Job("doctor", Schedule(every=60), "")
 
 
 def examine(home: Path, file: Path | None, now: float, *, notify: bool = False) -> Report:
     """With `file`, only that file and its jobs. `notify` also sends a test notice."""
-    patient = _Patient(home, file, now)
-    jobs, statuses = patient.applied, patient.statuses
+    setup = _Setup(home, file, now)
+    jobs, statuses = setup.applied, setup.statuses
     plans = scheduling.as_applied(jobs, home, now)
-    live = [job.applied for job in patient.live]
-    newest = [job.applied for job in {job.name: job for job in patient.to_run}.values()]
-    checks: dict[str, Callable[[], Iterable[Result]]] = {
-        "file": patient.check_files,
-        "scheduler": patient.check_schedulers,
+    live = [job.applied for job in setup.live]
+    newest = [job.applied for job in {job.name: job for job in setup.to_run}.values()]
+    agents = [
+        _PLAIN_JOB.worker,
+        *(each.job.worker for each in live + newest if each.job.is_metered),
+    ]
+    checks: dict[str, Callable[[], Iterable[Finding]]] = {
+        "file": setup.check_files,
+        "scheduler": setup.check_schedulers,
         "python": lambda: scheduling.check_interpreters(jobs, home),
-        "claude": patient.check_claude,
-        "jobs": patient.check_needs,
-        "entries": lambda: [*scheduling.check_entries(plans), *patient.leftovers],
+        **{kind.value: partial(setup.check_agent, kind) for kind in agents},
+        "jobs": setup.check_needs,
+        "entries": lambda: [*scheduling.check_entries(plans), *setup.leftovers],
         "watchdog": lambda: scheduling.check_watchdog(plans, home, now),
         "runs": lambda: outcomes.check_runs(statuses),
         "notices": lambda: [
@@ -53,21 +70,21 @@ def examine(home: Path, file: Path | None, now: float, *, notify: bool = False) 
             *(outcomes.try_channels(live, now) if notify else ()),
         ],
     }
-    secrets = [Secrets(path) for path in {job.applied.job.secrets for job in patient.to_run}]
+    secrets = [Secrets(path) for path in {job.applied.job.secrets for job in setup.to_run}]
     return {
-        subject: [_masked(result, secrets) for result in merged(_guarded(check))]
+        subject: [_masked(finding, secrets) for finding in merged(_guarded(check))]
         for subject, check in checks.items()
     }
 
 
-class _Patient:
+class _Setup:
     def __init__(self, home: Path, file: Path | None, now: float) -> None:
         self.home, self.now = home, now
-        self._plain_claude = cache(self._check_plain_claude)
-        self.leftovers: list[Result] = []
-        listed = self._listings(file)
-        self.files = Files(file, listed)
-        self.statuses = [status_of(job, JobFolder(at.folder), now) for job, at in listed.items()]
+        self._plain_agent = cache(self._check_plain_agent)
+        self.leftovers: list[Finding] = []
+        by_job = self._listings(file)
+        self.files = Files(file, by_job)
+        self.statuses = [status_of(job, JobFolder(at.folder), now) for job, at in by_job.items()]
         self.applied = [AppliedJob(s.folder, s.applied) for s in self.statuses if s.applied]
         resting = {status.job for status in self.statuses if status.state == "ENDED"}
         self.live = [
@@ -85,22 +102,22 @@ class _Patient:
         """The jobs that are new or different in their file, as an apply would make them."""
         self.to_run = [*self.live, *self.coming]
 
-    def check_files(self) -> Iterator[Result]:
-        yield from self.files.results
+    def check_files(self) -> Iterator[Finding]:
+        yield from self.files.findings
         paths = {str(config.path) for config in self.files.configs}
         jobs = {job.name: job.applied for job in self.applied}
         for _, names, _ in unapplied(paths, jobs, self.home, self.now):
             fix = "see `heartbeats plan`, then run `heartbeats apply`"
-            yield Result("warning", "the file has changes that are not applied", fix, names)
+            yield warning("the file has changes that are not applied", fix).of(*names)
         for found in self.plans:
             for other in found.unmanaged:
                 if other.job in found.desired:
                     maker = other.marker.file if other.marker else "something else"
                     text = f"{maker} has made an entry of this name in {other.scheduler}"
                     fix = "rename the job; `heartbeats plan` shows the other ways out"
-                    yield Result("problem", text, fix, (other.job,))
+                    yield failing(text, fix).of(other.job)
 
-    def check_schedulers(self) -> Iterator[Result]:
+    def check_schedulers(self) -> Iterator[Finding]:
         names = [job.applied.scheduler for job in self.applied]
         names += [found.scheduler for found in self.plans]
         names += [config.scheduler for config in self.files.configs if config.scheduler != "auto"]
@@ -111,51 +128,57 @@ class _Patient:
             if name == "builtin" and all(c.scheduler != name for c in self.files.configs):
                 yield from scheduling.why_builtin()
 
-    def check_claude(self) -> Iterator[Result]:
-        yield from check_claude([job.applied for job in self.live if can_start_claude(job.applied)])
-        checked = {job.name: way_to_claude(job.applied.job) for job in self.live}
+    def check_agent(self, kind: WorkerKind) -> Iterator[Finding]:
+        live = [job for job in self.live if job.applied.job.worker == kind]
+        yield from examine_workers(live)
+        checked = {job.name: way_to_worker(job.applied.job) for job in live}
+        usual = worker_for(_PLAIN_JOB)
         for _, applied in self.coming:
-            job = applied.job
-            if not can_start_claude(applied) or checked.get(job.name) == way_to_claude(job):
+            job, worker = applied.job, worker_for(applied.job)
+            is_new = job.worker == kind and checked.get(job.name) != way_to_worker(job)
+            if not (is_new and can_be_examined(applied)):
                 continue
-            if job.claude or job.wrap or job.env or job.path:
-                text = "its own way of starting Claude Code is tried only once it is applied"
-                yield Result("note", text, "run `heartbeats doctor` again then", (job.name,))
+            if worker.agent_program() != usual.agent_program() or job.wrap or job.env or job.path:
+                text = f"its own way of starting {worker.title} is tried only once it is applied"
+                yield noted(text, "run `heartbeats doctor` again then").of(job.name)
             else:
-                yield from (result.of(job.name) for result in self._plain_claude(job.billing))
-        if any(job.applied.job.is_metered for job in self.to_run):
+                yield from (finding.of(job.name) for finding in self._plain_agent(job.billing))
+        if any(job.applied.job.worker == kind for job in self.to_run):
             return
         # No job needs it, so nothing about it is a problem yet.
-        fix = "install Claude Code before you add an agent job"
-        absent = Result("note", "`claude` is not on the PATH, and no job needs it", fix)
-        for result in self._plain_claude("plan") or [absent]:
-            yield result.of()._replace(level="ok" if result.level == "ok" else "note")
+        text = f"`{usual.agent_program()}` is not on the PATH, and no job needs it"
+        absent = noted(text, f"install {usual.title} before you add an agent job")
+        for level, problem, *_ in self._plain_agent("plan") or [absent]:
+            yield Finding(level if level == Level.OK else Level.NOTE, problem)
 
-    def check_needs(self) -> Iterable[Result]:
+    def check_needs(self) -> Iterable[Finding]:
         """A job that has been edited is checked as it runs, and as it is written."""
         checker, edited = Checker(), {job.name for job in self.live}
-        results = [result for job in self.live for result in unmet_needs(job, checker)]
-        known = set(results)
+        findings = [finding for job in self.live for finding in unmet_needs(job, checker)]
+        known = set(findings)
         for job in self.coming:
-            when = "as the file now has it, " * (job.name in edited)
-            fresh = (result for result in unmet_needs(job, checker) if result not in known)
-            results += [result._replace(text=when + result.text) for result in fresh]
-        results += [result for job in self.live for result in missing_session(job.applied)]
-        return or_else(results, "each has its programs, paths and secrets") if self.to_run else ()
+            when = "as the file now has it, " if job.name in edited else ""
+            fresh = (finding for finding in unmet_needs(job, checker) if finding not in known)
+            findings += [
+                Finding(level, Problem(when + cause, fix), jobs)
+                for level, (cause, fix), jobs, _ in fresh
+            ]
+        findings += examine_workers(job for job in self.live if not job.applied.job.is_metered)
+        return or_else(findings, "each has its programs, paths and secrets") if self.to_run else ()
 
     def _listings(self, file: Path | None) -> dict[str, Listing]:
         try:
-            listed = listings(self.home, file)
+            by_job = listings(self.home, file)
         except (Damaged, OSError):
             return {}  # The check of the files reads it again, and says so.
         ours = selftest_folder(self.home).resolve()
-        for job, listing in list(listed.items()):
+        for job, listing in list(by_job.items()):
             if Path(listing.file).parent == ours:
-                del listed[job]
+                del by_job[job]
                 text = "a selftest is running, or was cut off before it had removed this job"
                 fix = f'if none is running: `heartbeats destroy -f "{listing.file}"`'
-                self.leftovers.append(Result("warning", text, fix, (job,)))
-        return listed
+                self.leftovers.append(warning(text, fix).of(job))
+        return by_job
 
     def _coming(self) -> Iterator[AppliedJob]:
         current = {job.name: job.applied.job for job in self.applied}
@@ -165,24 +188,22 @@ class _Patient:
                 if marker and applied and will_run and applied.job != current.get(name):
                     yield AppliedJob(JobFolder(marker.folder), applied)
 
-    def _check_plain_claude(self, billing: Literal["plan", "api"]) -> list[Result]:
+    def _check_plain_agent(self, billing: Literal["plan", "api"]) -> list[Finding]:
         """The one on this shell's PATH, in the home folder. Empty if there is none."""
-        job = Job("doctor", Schedule(every=60), os.path.expanduser("~"), billing=billing)
-        applied = DesiredState(Config(self.home, {}), self.home, "builtin", self.now).applied(
-            job, None
-        )
-        return list(check_claude([applied])) if can_start_claude(applied) else []
+        job = _PLAIN_JOB._replace(workdir=os.path.expanduser("~"), billing=billing)
+        desired = DesiredState(Config(self.home, {}), self.home, "builtin", self.now)
+        folder = JobFolder(default_state_dir(self.home) / job.name)
+        return list(examine_workers([AppliedJob(folder, desired.applied(job, None))]))
 
 
-def _guarded(check: Callable[[], Iterable[Result]]) -> Iterator[Result]:
+def _guarded(check: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
     try:
         yield from check()
-    except (CannotProceed, SchedulerError, Damaged, OSError) as error:
-        text = (explanation(error) or "").removeprefix("Error: ")
-        yield from_sentence("problem", text, "correct that, and run `heartbeats doctor` again")
+    except (CannotProceed, ProblemError, OSError) as error:
+        yield failing(*problem_of(error).or_fix("correct that, and run `heartbeats doctor` again"))
 
 
-def _masked(result: Result, all_secrets: list[Secrets]) -> Result:
+def _masked(finding: Finding, all_secrets: list[Secrets]) -> Finding:
     for secrets in all_secrets:
-        result = result._replace(text=secrets.redact(result.text))
-    return result
+        finding = finding._replace(problem=Problem(*map(secrets.redact, finding.problem)))
+    return finding

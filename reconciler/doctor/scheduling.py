@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reconciler.config.config import Config
 from reconciler.config.home import is_keeping_time
-from reconciler.doctor.result import Result, from_sentence, or_else
+from reconciler.doctor.findings import or_else
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
 from reconciler.planning.changes import Change
@@ -18,7 +18,7 @@ from reconciler.words import listed
 from renderers import scheduler_named
 from renderers.entry import PREFIX
 from renderers.scheduler import SchedulerError
-from runner.model import WATCHDOG, in_zone_of
+from runner.model import WATCHDOG, Finding, failing, in_zone_of, noted, passing, warning
 from runner.store import Damaged, JobFolder, read_status, watchdog_folder
 
 _ON_LINUX = ["systemd", "cron"]
@@ -26,55 +26,53 @@ RECENT_SECONDS = 3600
 """Two of the watchdog's rounds. It writes a line only when it crashes."""
 
 
-def check_scheduler(name: str, jobs: Sequence[str], home: Path) -> Iterator[Result]:
+def check_scheduler(name: str, jobs: Sequence[str], home: Path) -> Iterator[Finding]:
     scheduler = scheduler_named(name)
     fix = "repair it, or name another `scheduler` in the file and run `heartbeats apply`"
     try:
         if reason := scheduler.unavailable():
-            yield from_sentence("problem", f"{name} cannot be used: {reason}", fix).of(*jobs)
+            yield failing(f"{name} cannot be used: {reason.cause}", reason.fix or fix).of(*jobs)
             return
         scheduler.read()
     except SchedulerError as error:
-        yield Result("problem", f"{name} cannot be read: {error}", fix, tuple(jobs))
+        yield failing(f"{name} cannot be read: {error}", fix).of(*jobs)
         return
     if name != "builtin":
-        yield Result("ok", f"{name} answers")
-        yield from (Result("note", advice.rstrip(".")) for advice in scheduler.advice())
+        yield passing(f"{name} answers")
+        yield from (noted(advice.as_sentences()) for advice in scheduler.advice())
     elif is_keeping_time(home):
-        yield Result("ok", "builtin, and `heartbeats start` is running")
+        yield passing("builtin, and `heartbeats start` is running")
     else:
-        yield Result(
-            "problem" if jobs else "note",
+        yield (failing if jobs else noted)(
             "with builtin, jobs fire only while `heartbeats start` runs, and it is not running",
             "run `heartbeats start` and leave it running",
-            tuple(jobs),
-        )
+        ).of(*jobs)
 
 
-def why_builtin() -> Iterator[Result]:
+def why_builtin() -> Iterator[Finding]:
     """For a user who left the choice to `auto`, and may have expected the system's scheduler."""
     for name in {"win32": ["schtasks"], "darwin": ["launchd"]}.get(sys.platform, _ON_LINUX):
         reason = scheduler_named(name).unavailable()
         if reason is None:
             fix = f"write `scheduler: {name}` in the file, and run `heartbeats apply`"
-            yield Result("note", f"{name} would start jobs without `heartbeats start`", fix)
+            yield noted(f"{name} would start jobs without `heartbeats start`", fix)
             return
-        yield Result("note", f"{name} is not used: {reason}")
+        yield noted(f"{name} is not used: {reason}")
 
 
-def check_interpreters(jobs: Sequence[AppliedJob], home: Path) -> Iterator[Result]:
+def check_interpreters(jobs: Sequence[AppliedJob], home: Path) -> Iterator[Finding]:
     users: dict[str, list[str]] = {}
     for job in jobs:
         users.setdefault(job.applied.start[0], []).append(job.name)
     for python, names in (users or {interpreter(): []}).items():
         is_ours = python == interpreter()
         if why := interpreter_problem(home) if is_ours else runner_problem(python, home):
-            yield from_sentence("problem", why, "reinstall heartbeats").of(*names)
+            yield failing(*why).of(*names)
         elif is_ours:
-            yield Result("ok", f"{python} starts the runner")
+            yield passing(f"{python} starts the runner")
         else:
             text = f"another copy of heartbeats, at {python}, starts the runs"
-            yield Result("warning", text, "`heartbeats apply` moves them to this one").of(*names)
+            yield warning(text, "`heartbeats apply` moves them to this one").of(*names)
 
 
 def as_applied(jobs: Sequence[AppliedJob], home: Path, now: float) -> dict[str, Plan]:
@@ -100,13 +98,13 @@ def as_applied(jobs: Sequence[AppliedJob], home: Path, now: float) -> dict[str, 
     return plans
 
 
-def check_entries(plans: Mapping[str, Plan]) -> list[Result]:
-    results = [
-        result
+def check_entries(plans: Mapping[str, Plan]) -> list[Finding]:
+    findings = [
+        finding
         for found in plans.values()
         for change in found.changes
         if change.job != WATCHDOG
-        for result in _drift(change, found)
+        for finding in _drift(change, found)
     ]
     strangers = {
         PREFIX + other.job
@@ -116,40 +114,40 @@ def check_entries(plans: Mapping[str, Plan]) -> list[Result]:
     }
     if strangers:
         text = f"not made by heartbeats, so not checked: {listed(sorted(strangers))}"
-        results.append(Result("note", text, "`heartbeats import` turns such entries into jobs"))
-    return or_else(results, "each is as it was applied") if plans else []
+        findings.append(noted(text, "`heartbeats import` turns such entries into jobs"))
+    return or_else(findings, "each is as it was applied") if plans else []
 
 
-def check_watchdog(plans: Mapping[str, Plan], home: Path, now: float) -> Iterator[Result]:
+def check_watchdog(plans: Mapping[str, Plan], home: Path, now: float) -> Iterator[Finding]:
     for found in plans.values():
         jobs = [job.applied for job in found.desired.values() if job.applied]
         if not found.config.watchdog:
             text = "switched off, so nothing reports a job that never starts"
             fix = "remove `watchdog: false`, or give the jobs a `ping`"
-            yield Result("note", text, fix, tuple(applied.job.name for applied in jobs))
+            yield noted(text, fix).of(*(applied.job.name for applied in jobs))
             continue
         changes = (change for change in found.changes if change.job == WATCHDOG and change.after)
-        results = [result.of() for change in changes for result in _drift(change, found)]
+        findings = [finding.of() for change in changes for finding in _drift(change, found)]
         folder = JobFolder(watchdog_folder(home))
         if (crash := read_status(folder)) and now - crash.instant < RECENT_SECONDS:
             text = f"it crashed at {crash.time}"
-            results.append(Result("problem", text, f"see {folder.runner_log}"))
+            findings.append(failing(text, f"see {folder.runner_log}"))
         if host := found.desired.get(WATCHDOG):
-            yield from or_else(results, f"{PREFIX}{WATCHDOG} is in {host.scheduler}")
+            yield from or_else(findings, f"{PREFIX}{WATCHDOG} is in {host.scheduler}")
 
 
-def _drift(change: Change, found: Plan) -> Iterator[Result]:
+def _drift(change: Change, found: Plan) -> Iterator[Finding]:
     """Fields are named and their values are not: a hand edit may have put a token in one."""
     job, before, after = change
     fix = "`heartbeats plan` shows it, and `heartbeats apply` repairs it"
     if after is None:
         if before and before.applied and before.entry:
             text = f"an entry that should be gone is still in {before.scheduler}"
-            yield Result("warning", text, fix, (job,))
+            yield warning(text, fix).of(job)
     elif before is None or change.action == "create":
-        yield Result("problem", f"the entry is missing from {after.scheduler}", fix, (job,))
+        yield failing(f"the entry is missing from {after.scheduler}", fix).of(job)
     elif before.entry and after.entry and not before.entry.enabled and after.entry.enabled:
-        yield Result("problem", f"the entry is switched off in {after.scheduler}", fix, (job,))
+        yield failing(f"the entry is switched off in {after.scheduler}", fix).of(job)
     else:
         fields = [each.field for each in differences(before, after)]
         edited = [field.removeprefix("entry ") for field in fields if field.startswith("entry ")]
@@ -157,7 +155,7 @@ def _drift(change: Change, found: Plan) -> Iterator[Result]:
             edited = [field for field in edited if field != "command"]
         if edited:
             text = f"the entry in {after.scheduler} differs from what was applied: {listed(edited)}"
-            yield Result("problem", text, fix, (job,))
+            yield failing(text, fix).of(job)
 
 
 def _is_from_another_copy(change: Change, found: Plan) -> bool:

@@ -29,4 +29,6 @@ def addition(name: str, draft: Draft, home: Path, now: float) -> Addition:
         return added
     applied = DesiredState(config, home, "builtin", now).applied(config.jobs[name], None)
     findings = Checker().findings(applied, str(folder_for(config, home, name).path), urls=True)
-    return added._replace(applied=applied, warnings=tuple(finding.text for finding in findings))
+    return added._replace(
+        applied=applied, warnings=tuple(str(finding.problem) for finding in findings)
+    )

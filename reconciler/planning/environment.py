@@ -5,11 +5,11 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from runner.model import Command, Job
-from runner.model.keys import job_commands
-from runner.process import arguments_of, find_program, search_path, words_of
+from reconciler.planning.programs import programs_named
+from runner.model import Job
+from runner.process import find_program, search_path
 from runner.store import RecordedEnvironment
-from runner.workers import commands_of, inherited_variables, worker_for
+from runner.workers import inherited_variables
 
 # Names and places only. Whatever could be a credential reaches a job through its `env`.
 _EVERYWHERE = "PATH HOME LANG LC_ALL LC_CTYPE"
@@ -59,24 +59,6 @@ class Recorder:
             if location := self._found[key]:
                 found[name] = location
         return found
-
-
-def side_commands(job: Job) -> list[Command]:
-    """Those around the work, which no `wrap` goes before."""
-    return [each for key, each in job_commands(job).items() if key not in ("wrap", "command")]
-
-
-def programs_needed(job: Job) -> list[str]:
-    """The programs that the runner itself starts. A shell line's first word may be a builtin."""
-    shells = [arguments_of(command)[0] for command in side_commands(job)]
-    return list(dict.fromkeys([*job.wrap[:1], *worker_for(job).programs(), *shells]))
-
-
-def programs_named(job: Job) -> list[str]:
-    first_words = [word for command in commands_of(job) for word in words_of(command)[:1]]
-    bare = [word for word in first_words if not os.path.dirname(word)]
-    names = [*programs_needed(job), worker_for(job).agent_program(), *bare]
-    return list(dict.fromkeys(filter(None, names)))
 
 
 def _this_shell() -> dict[str, str]:

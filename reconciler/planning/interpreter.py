@@ -6,27 +6,28 @@ from pathlib import Path
 
 from reconciler.planning.desired import interpreter, runner_command
 from reconciler.planning.environment import Recorder
-from runner.model import one_line
+from runner.model import Problem, one_line
 
 _INSTALL = "install heartbeats with `uv tool install` or `pipx install`, and apply from there"
 
 
-def interpreter_problem(home: Path) -> str | None:
+def interpreter_problem(home: Path) -> Problem | None:
     return about_to_vanish() or runner_problem(interpreter(), home)
 
 
-def about_to_vanish() -> str | None:
+def about_to_vanish() -> Problem | None:
     # uv and pipx tag their caches, and `uvx` and `pipx run` keep their environments inside them.
     for folder in Path(sys.prefix).parents:
         if (folder / "CACHEDIR.TAG").exists():
-            return (
+            return Problem(
                 f"this copy of heartbeats lives in the cache {folder}, and its jobs would stop "
-                f"when that is cleared; {_INSTALL}"
+                "when that is cleared",
+                _INSTALL,
             )
     return None
 
 
-def runner_problem(python: str, home: Path) -> str | None:
+def runner_problem(python: str, home: Path) -> Problem | None:
     command = runner_command(str(home / "no-such-job"), python)
     try:
         done = subprocess.run(
@@ -42,4 +43,6 @@ def runner_problem(python: str, home: Path) -> str | None:
         if done.returncode == 0:
             return None
         said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return f"a scheduler could not run `{' '.join(command[:4])}` ({one_line(said)}); {_INSTALL}"
+    return Problem(
+        f"a scheduler could not run `{' '.join(command[:4])}` ({one_line(said)})", _INSTALL
+    )

@@ -10,10 +10,10 @@ from reconciler.config.config import Config
 from reconciler.config.home import folder_for
 from reconciler.planning.actual import ActualState
 from reconciler.planning.changes import Change, Installed, changes_between, counterpart
-from reconciler.planning.checks import Checker, Finding
+from reconciler.planning.checks import Checker
 from reconciler.planning.desired import DesiredState, is_over, watchdog
 from reconciler.planning.reused_folders import check_reused_folders
-from runner.model import WATCHDOG, adopt_zone
+from runner.model import WATCHDOG, Finding, adopt_zone, failing
 from runner.store import Index
 
 
@@ -125,17 +125,13 @@ def _conflicts(
         if other.job not in desired:
             continue
         if other.marker and os.path.exists(other.marker.file):
-            text = (
-                f"{other.marker.file} has applied a job of this name; rename one of the two, "
-                "or take it out of that file and apply that first"
-            )
-            yield Finding(other.job, text)
+            text = f"{other.marker.file} has applied a job of this name"
+            fix = "rename one of the two, or take it out of that file and apply that first"
+            yield failing(text, fix, blocks=True).of(other.job)
         elif not prune and other.scheduler == desired[other.job].scheduler:
-            text = (
-                f"{other.scheduler} has a heartbeat-{other.job} that this file did not make; "
-                "rename the job, or replace that entry with --prune"
-            )
-            yield Finding(other.job, text)
+            text = f"{other.scheduler} has a heartbeat-{other.job} that this file did not make"
+            fix = "rename the job, or replace that entry with --prune"
+            yield failing(text, fix, blocks=True).of(other.job)
 
 
 def _check(

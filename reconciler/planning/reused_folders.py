@@ -8,7 +8,7 @@ from reconciler.config.config import Config
 from reconciler.config.home import folder_for
 from reconciler.planning.actual import is_alike
 from reconciler.planning.changes import Change
-from reconciler.planning.checks import Finding
+from runner.model import Finding, failing, warning
 from runner.store import Applied, Damaged, JobFolder, load_deleted
 
 
@@ -23,14 +23,15 @@ def check_reused_folders(
             continue
         if config.state_dir and _holds_other_files(folder):
             fix = "name another `state_dir`, or rename the job"
-            yield Finding(job, f"{folder.path} holds files that heartbeats did not make; {fix}")
+            text = f"{folder.path} holds files that heartbeats did not make"
+            yield failing(text, fix, blocks=True).of(job)
         elif folder.hold.exists() and not is_another_jobs(folder, after.applied):
             text = "it was held when it was deleted, and stays so until `heartbeats resume`"
-            yield Finding(job, text, blocks=False, fails=False)
+            yield warning(text).of(job)
     for job in ended:
         if not folder_for(config, home, job).path.exists():
             text = "its time had passed before it was applied, so it never ran here"
-            yield Finding(job, f"{text}; give it a new time, or remove it", False, False)
+            yield warning(text, "give it a new time, or remove it").of(job)
 
 
 def is_another_jobs(folder: JobFolder, applied: Applied) -> bool:

@@ -8,7 +8,6 @@ from pathlib import Path
 from reconciler.config.config import Config
 from reconciler.config.home import is_keeping_time
 from reconciler.config.load import parse
-from reconciler.doctor.remedies import for_not_starting, for_sign_in
 from reconciler.errors import CannotProceed, explanation
 from reconciler.jobs import control
 from reconciler.jobs.lookup import AppliedJob, open_job
@@ -42,7 +41,7 @@ from runner.store import (
     replace,
 )
 from runner.wake.sweep import start_through_scheduler, sweep
-from runner.workers import OWN_TOKEN
+from runner.workers import worker_for
 
 LEAD_SECONDS = 5
 """The least time that a scheduler gets between a change and the slot."""
@@ -217,12 +216,10 @@ class Trial:
         # launchd sends Python's own errors there.
         if said := last_lines(self.folder.runner_log, 1):
             what += f" (the last error in {self.folder.runner_log}: {one_line(said[0], 200)})"
-        return Failed(f"{scheduler} {what}", for_not_starting(scheduler, self.file.name))
+        return Failed(
+            f"{scheduler} {what}", scheduler_named(scheduler).if_not_starting(self.file.name)
+        )
 
     def _sign_in_fix(self) -> str:
         job = open_job(self.folder).applied.job
-        if job.billing == "api":
-            return "give a valid ANTHROPIC_API_KEY in `env` under `defaults`"
-        if job.env.get(OWN_TOKEN):
-            return f"replace the {OWN_TOKEN} of `defaults` with a new one from `claude setup-token`"
-        return for_sign_in(self.file.scheduler)
+        return worker_for(job).sign_in_fix(scheduler_named(self.file.scheduler).sign_in_hindrance)

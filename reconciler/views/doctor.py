@@ -5,23 +5,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from reconciler.doctor.examine import Report
-from reconciler.doctor.result import Result
 from reconciler.views.terminal import folded, joined, styled
 from reconciler.words import listed
-from runner.model import counted
+from runner.model import Finding, Level, counted
 
 _MOST_NAMES = 5
 _MARGIN = " " * 19
 
 
 def report_lines(report: Report) -> Iterator[str]:
-    for subject, results in report.items():
-        for result in results:
-            yield from _result(subject, result, is_alone=len(results) == 1)
+    for subject, findings in report.items():
+        for finding in findings:
+            yield from _lines(subject, finding, is_alone=len(findings) == 1)
     levels = _levels(report)
-    counts = [counted(levels[level], level) for level in ("problem", "warning") if levels[level]]
+    counts = [
+        counted(levels[level], level) for level in (Level.PROBLEM, Level.WARNING) if levels[level]
+    ]
     yield ""
-    if levels["problem"]:
+    if levels[Level.PROBLEM]:
         yield styled(f"{listed(counts)}.", "problem", bold=True)
         return
     yield styled(f"No problems{f', {counts[0]}' if counts else ''}.", "OK", bold=True)
@@ -33,25 +34,25 @@ def report_json(report: Report) -> dict[str, Any]:
     return {
         "ok": not would_fail(report),
         "findings": [
-            {"subject": subject, **result._asdict()}
-            for subject, results in report.items()
-            for result in results
+            {"subject": subject, "level": level, "text": text, "fix": fix or None, "jobs": jobs}
+            for subject, findings in report.items()
+            for level, (text, fix), jobs, _ in findings
         ],
     }
 
 
 def would_fail(report: Report) -> bool:
-    return _levels(report)["problem"] > 0
+    return _levels(report)[Level.PROBLEM] > 0
 
 
-def _levels(report: Report) -> Counter[str]:
-    return Counter(result.level for results in report.values() for result in results)
+def _levels(report: Report) -> Counter[Level]:
+    return Counter(finding.level for findings in report.values() for finding in findings)
 
 
-def _result(subject: str, result: Result, *, is_alone: bool) -> Iterator[str]:
-    level, text, fix, jobs = result
-    word = styled(f"{level:<9}", "OK" if level == "ok" else level, bold=level == "problem")
-    if jobs and not (level == "ok" and is_alone):
+def _lines(subject: str, finding: Finding, *, is_alone: bool) -> Iterator[str]:
+    level, (text, fix), jobs, _ = finding
+    word = styled(f"{level:<9}", "OK" if level == Level.OK else level, bold=level == Level.PROBLEM)
+    if jobs and not (level == Level.OK and is_alone):
         text = f"{listed(jobs, _MOST_NAMES)}: {text}"
     yield from folded(joined(word, f"{subject:<10}"), text)
     if fix:

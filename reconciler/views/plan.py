@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from reconciler.planning.changes import Change, Installed
-from reconciler.planning.checks import NO_DESKTOP, Finding, reaches_nobody
+from reconciler.planning.checks import NOBODY_IS_TOLD, reaches_nobody
 from reconciler.planning.differences import Difference, changes_schedule, differences
 from reconciler.planning.plan import Plan
 from reconciler.views.job import cautions, cost, facts, outlook, timing
 from reconciler.views.terminal import LABEL_WIDTH, Fact, fact_lines, folded, joined, styled, width
 from reconciler.words import listed, schedule_in_words, short_path
 from renderers import scheduler_named
-from runner.model import WATCHDOG, counted, dollars
+from runner.model import WATCHDOG, Finding, counted, dollars
 
 SIGNS = {"create": "+", "update": "~", "delete": "-"}
 _WATCHDOG_FACTS = (
@@ -55,9 +55,10 @@ def applied_lines(plan: Plan, pending: set[str]) -> Iterator[str]:
     ]
     if arrived:
         for advice in scheduler_named(plan.scheduler).advice():
-            yield from folded("", advice, "warning")
+            yield from folded("", f"{advice.as_sentences()}.", "warning")
         if any(reaches_nobody(a.applied) for _, _, a in plan.changes if a and a.applied):
-            yield from folded("", f"{NO_DESKTOP[0].upper()}{NO_DESKTOP[1:]}.", "warning")
+            text = str(NOBODY_IS_TOLD)
+            yield from folded("", f"{text[0].upper()}{text[1:]}.", "warning")
         text = f"Try one now with `heartbeats run {arrived[0]}`, then see `heartbeats status`."
         yield from folded("", text)
 
@@ -73,8 +74,10 @@ def plan_json(plan: Plan, *, verbose: bool = False) -> dict[str, Any]:
         ],
         "ended": list(plan.ended),
         "elsewhere": list(plan.config.elsewhere),
-        "problems": [{"job": f.job, "text": f.text} for f in plan.findings if f.blocks],
-        "warnings": [{"job": f.job, "text": f.text} for f in plan.findings if not f.blocks],
+        "problems": [{"job": f.jobs[0], "text": str(f.problem)} for f in plan.findings if f.blocks],
+        "warnings": [
+            {"job": f.jobs[0], "text": str(f.problem)} for f in plan.findings if not f.blocks
+        ],
     }
 
 
@@ -180,8 +183,8 @@ def _notes(plan: Plan) -> Iterator[str]:
 def _findings(findings: Iterable[Finding]) -> Iterator[str]:
     """Once each, however many jobs share it. Problems come last, beside the summary."""
     jobs_with = defaultdict[tuple[bool, str], list[str]](list)
-    for job, text, blocks, _ in sorted(findings, key=lambda finding: finding.blocks):
-        jobs_with[blocks, text].append(job)
+    for _, problem, names, blocks in sorted(findings, key=lambda finding: finding.blocks):
+        jobs_with[blocks, str(problem)] += names
     for (blocks, text), jobs in jobs_with.items():
         kind = "problem" if blocks else "warning"
         lead = joined(styled(f"{kind.title()}:", kind, bold=True), " ")

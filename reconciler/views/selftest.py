@@ -29,7 +29,7 @@ def proposal_lines(file: TestFile, found: Plan) -> Iterator[str]:
         yield from ("", *folded("Note: ", f"{text} See `heartbeats validate`.", "warning"))
     for finding in found.findings:
         lead = joined(styled("Problem:", "problem", bold=True), " ")
-        yield from ("", *folded(lead, f"{finding.text}."))
+        yield from ("", *folded(lead, f"{finding.problem}."))
     if found.is_blocked:
         alone = " To test the scheduler alone, add --no-agent." * file.with_agent
         yield f"Nothing was changed.{alone}"
@@ -66,7 +66,7 @@ def passed_lines(file: TestFile) -> Iterator[str]:
     lead = joined(styled("Passed:", "OK", bold=True), " ")
     yield from ("", *folded(lead, f"{file.scheduler} starts jobs on time; {proof}."))
     for advice in scheduler_named(file.scheduler).advice():
-        yield from folded("", advice, "warning")
+        yield from folded("", f"{advice.as_sentences()}.", "warning")
 
 
 def failed_lines(what: str, fix: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from renderers.calls import call, failure, start_detached
 from renderers.cron import table
 from renderers.entry import Entry
 from renderers.scheduler import Scheduler, SchedulerError
+from runner.model.problem import Problem
 
 PID_FILES = (Path("/var/run/crond.pid"), Path("/var/run/cron.pid"))
 
@@ -21,14 +22,24 @@ _NO_TABLE = re.compile(
 
 class Cron(Scheduler):
     name = "cron"
+    where_to_look = (
+        "see cron's log (`journalctl -t CRON`, or /var/log/syslog). cron skips an account that has"
+        " expired or that /etc/security/access.conf shuts out. Restart it if the time zone has "
+        "changed since it started"
+    )
+    if sys.platform == "darwin":
+        where_to_look = (
+            "give /usr/sbin/cron Full Disk Access in System Settings, or use `scheduler: launchd`"
+        )
+        sign_in_hindrance = "cron cannot open the keychain"
 
-    def unavailable(self) -> str | None:
+    def unavailable(self) -> Problem | None:
         if not shutil.which("crontab"):
-            return "there is no `crontab` program on the PATH"
+            return Problem("there is no `crontab` program on the PATH")
         # On macOS, launchd starts cron once there is a table.
         if sys.platform == "darwin" or any(map(_names_running_cron, PID_FILES)):
             return None
-        return "the cron daemon is not running; start it with `sudo service cron start`"
+        return Problem("the cron daemon is not running", "start it with `sudo service cron start`")
 
     def prepare(self, entry: Entry) -> Entry:
         return table.parse(table.render(entry))[entry.job]
@@ -43,7 +54,8 @@ class Cron(Scheduler):
             # crontab has no lock, so look once more just before replacing the whole table.
             if list_table() != before:
                 raise SchedulerError(
-                    "something else changed the crontab just now, so nothing was written; try again"
+                    "something else changed the crontab just now, so nothing was written",
+                    "try again",
                 )
             call(["crontab", "-"], after, check=True)
         return set()
@@ -71,7 +83,8 @@ def _unescaped(listing: bytes) -> bytes:
     exact = call(["crontab", "-e"], check=True, variables={"VISUAL": "cat", "EDITOR": "cat"}).stdout
     if listing not in (exact, exact.replace(b"\r", rb"\r").replace(b"\b", rb"\b")):
         raise SchedulerError(
-            "`crontab -l` and `crontab -e` show different tables, so nothing was written; try again"
+            "`crontab -l` and `crontab -e` show different tables, so nothing was written",
+            "try again",
         )
     return exact
 

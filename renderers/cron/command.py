@@ -21,8 +21,8 @@ def write_command(arguments: tuple[str, ...]) -> str:
     for argument in arguments:
         if re.search(r"[\n\r\0]", argument):
             raise SchedulerError(
-                f"a crontab line cannot hold the line break or NUL in {argument!r}; "
-                "move the folder or choose another scheduler"
+                f"a crontab line cannot hold the line break or NUL in {argument!r}",
+                "move the folder or choose another scheduler",
             )
     return " ".join(map(_quote, arguments)) + _SILENCE
 

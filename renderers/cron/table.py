@@ -56,14 +56,14 @@ def render(entry: Entry) -> bytes:
     command = f"{write_command(entry.command)} {tag}"
     if (length := len(os.fsencode(command))) > LONGEST_COMMAND:
         raise SchedulerError(
-            f"the command of {entry.name} takes {length} bytes and cron allows {LONGEST_COMMAND}; "
-            "shorten `state_dir` or the job's name, or choose another scheduler"
+            f"the command of {entry.name} takes {length} bytes and cron allows {LONGEST_COMMAND}",
+            "shorten `state_dir` or the job's name, or choose another scheduler",
         )
     wakes = entry.wakes
     if entry.second_pass_wakes:
         # Only a line with a * fires in both passes of a repeated hour.
         wakes = tuple(wake._replace(hours=HOURS) for wake in wakes)
-    times = list(dict.fromkeys(map(write_times, wakes))) + [AT_LOGIN] * entry.at_login
+    times = list(dict.fromkeys(map(write_times, wakes))) + ([AT_LOGIN] if entry.at_login else [])
     lines = [f"{tag} {entry.marker.encode()}"] if entry.marker else []
     switch = "" if entry.enabled else "# "
     lines += [f"{switch}{when} {command}" for when in times or [write_times(NEVER)]]

@@ -12,6 +12,7 @@ from renderers.calls import call, failure
 from renderers.entry import PREFIX, Marker
 from renderers.launchd.plist import LOGIN_ITEMS, MARKER_VARIABLE
 from renderers.scheduler import SchedulerError
+from runner.model.problem import Problem
 
 NO_SUCH_PROCESS, INPUT_OUTPUT, IN_PROGRESS, ALREADY_IN_PROGRESS = 3, 5, 36, 37
 NO_SUCH_DOMAIN, NO_SUCH_SERVICE, NO_GUI = 112, 113, 125
@@ -19,10 +20,10 @@ NO_SUCH_DOMAIN, NO_SUCH_SERVICE, NO_GUI = 112, 113, 125
 UNLOAD_SECONDS = 30.0
 RETRY_SECONDS = 6.0
 
-NO_DESKTOP = (
+NO_DESKTOP = Problem(
     "launchd has no desktop session for you, as when you are logged in over SSH only. Jobs need"
-    " one to reach the keychain; log in at the Mac's screen or through Screen Sharing, and stay"
-    " logged in"
+    " one to reach the keychain",
+    "log in at the Mac's screen or through Screen Sharing, and stay logged in",
 )
 
 
@@ -96,7 +97,7 @@ def boot_out(label: str) -> None:
 
 def wait_until_unloaded(label: str) -> None:
     if not any(describe(label) is None for _ in tries(UNLOAD_SECONDS)):
-        raise SchedulerError(f"launchd did not unload {label} in {UNLOAD_SECONDS:g} s; try again")
+        raise SchedulerError(f"launchd did not unload {label} in {UNLOAD_SECONDS:g} s", "try again")
 
 
 def set_disabled(label: str, disabled: bool) -> None:
@@ -117,8 +118,8 @@ def kickstart(label: str) -> None:
     """Without -k, which would end a run in progress."""
     if _launchctl("kickstart", f"{domain()}/{label}", allow=(NO_SUCH_SERVICE,)).returncode:
         raise SchedulerError(
-            f"{label} is not loaded in launchd; `heartbeats apply` loads it, unless it is"
-            f" switched off in {LOGIN_ITEMS}"
+            f"{label} is not loaded in launchd",
+            f"`heartbeats apply` loads it, unless it is switched off in {LOGIN_ITEMS}",
         )
 
 
@@ -131,7 +132,7 @@ def _launchctl(*arguments: str, allow: tuple[int, ...] = ()) -> CompletedProcess
 
 def _failure(done: CompletedProcess[bytes]) -> SchedulerError:
     no_desktop = done.returncode in (NO_SUCH_DOMAIN, NO_GUI)
-    return SchedulerError(NO_DESKTOP) if no_desktop else failure(done)
+    return SchedulerError(*NO_DESKTOP) if no_desktop else failure(done)
 
 
 def _text(done: CompletedProcess[bytes]) -> str:

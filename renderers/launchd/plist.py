@@ -36,7 +36,9 @@ _NAMES = {
 def prepare(entry: Entry) -> Entry:
     for text in (*entry.command, *(entry.marker or ())[1:]):
         if found := _NOT_XML.search(text):
-            raise SchedulerError(f"launchd cannot hold {found[0]!a} in {text!a}; rename that path")
+            raise SchedulerError(
+                f"launchd cannot hold {found[0]!a} in {text!a}", "rename that path"
+            )
     keys: dict[str, Any] = {"Label": entry.name, "ProgramArguments": list(entry.command)}
     if entry.marker:
         keys["EnvironmentVariables"] = {MARKER_VARIABLE: entry.marker.encode()}

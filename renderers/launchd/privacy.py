@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from unicodedata import normalize
 
+from runner.model.problem import Problem
+
 HIDDEN = {
     "Desktop": "Desktop",
     "Documents": "Documents",
@@ -14,22 +16,22 @@ HIDDEN = {
 }
 
 
-def obstacles(paths: Mapping[str, str], home: Path) -> list[str]:
+def obstacles(paths: Mapping[str, str], home: Path) -> list[Problem]:
     hidden = {
         _folded(root / folder): name
         for root in (home, Path(os.path.realpath(home)))
         for folder, name in HIDDEN.items()
     }
-    found: list[str] = []
+    found = []
     for purpose, path in paths.items():
         for stop in _stops(Path(path), set()):
             if name := hidden.get(_folded(stop)):
                 verb = "is in" if _folded(Path(path)).startswith(_folded(stop)) else "leads into"
-                found.append(
-                    f"the {purpose}, {path}, {verb} {name}, which macOS hides from background"
-                    f" jobs; move it out of {stop}, for example to {home / 'work'}"
-                    " (a symlink is not enough)"
+                cause = (
+                    f"the {purpose}, {path}, {verb} {name}, which macOS hides from background jobs"
                 )
+                fix = f"move it out of {stop}, for example to {home / 'work'}"
+                found.append(Problem(cause, f"{fix} (a symlink is not enough)"))
                 break
     return found
 

@@ -12,6 +12,7 @@ from renderers.calls import attempt, write_file
 from renderers.entry import PREFIX, Entry
 from renderers.launchd import launchctl, plist, privacy
 from renderers.scheduler import Scheduler, SchedulerError
+from runner.model.problem import Problem
 
 GRACE_SECONDS = 1.0
 """Long enough for an idle wake to end, such as the one that loading the watchdog causes."""
@@ -26,14 +27,21 @@ class Agent(NamedTuple):
 
 class Launchd(Scheduler):
     name = "launchd"
+    where_to_look = (
+        "switch Python on in System Settings > General > Login Items, and stay logged in at the "
+        "screen. Console shows each try of {entry}, in launchd.log under Log Reports"
+    )
+    sign_in_hindrance = (
+        "a background job may be refused the keychain, where Claude Code keeps its sign-in"
+    )
 
-    def unavailable(self) -> str | None:
+    def unavailable(self) -> Problem | None:
         if not shutil.which("launchctl"):
-            return "launchctl is not on PATH; it is part of macOS"
+            return Problem("launchctl is not on PATH", "it is part of macOS")
         try:
             launchctl.check_domain()
         except SchedulerError as error:
-            return str(error)
+            return error.problem
         return None
 
     def is_the_systems_own(self) -> bool:
@@ -85,13 +93,12 @@ class Launchd(Scheduler):
     def start(self, entry: Entry) -> None:
         launchctl.kickstart(entry.name)
 
-    def advice(self) -> list[str]:
-        return [
-            f"macOS lists these jobs in {plist.LOGIN_ITEMS}, under Python's name. Leave them"
-            " switched on there: switching one off stops it without a word."
-        ]
+    def advice(self) -> list[Problem]:
+        cause = f"macOS lists these jobs in {plist.LOGIN_ITEMS}, under Python's name"
+        fix = "Leave them switched on there: switching one off stops it without a word"
+        return [Problem(cause, fix)]
 
-    def obstacles(self, paths: Mapping[str, str]) -> list[str]:
+    def obstacles(self, paths: Mapping[str, str]) -> list[Problem]:
         return privacy.obstacles(paths, Path.home())
 
 
@@ -187,7 +194,7 @@ def _put_back(agents: Sequence[Agent]) -> list[str]:
         try:
             # The change may have got as far as loading the new agent, or setting its override.
             if not (unfinished := list(_take_down([agent.label], {agent.label: True}))):
-                raise SchedulerError("it is running; apply again when it has ended")
+                raise SchedulerError("it is running", "apply again when it has ended")
             _put(agent, *unfinished)
         except SchedulerError as error:
             lost.append(f"{agent.label} could not be put back either: {error}")

@@ -35,14 +35,15 @@ def check(command: Sequence[str]) -> None:
     line = f"{program} {arguments}"
     fix = "choose a state_dir, and install heartbeats, in a folder without that in its path"
     if found := _NOT_XML.search(line):
-        raise SchedulerError(f"Task Scheduler cannot hold {found[0]!a} in {line!a}; {fix}")
+        raise SchedulerError(f"Task Scheduler cannot hold {found[0]!a} in {line!a}", fix)
     if found := _VARIABLE.search(line):
         sign = "%" if found[0].startswith("%") else found[0]
         raise SchedulerError(
-            f"Task Scheduler takes {sign} for a variable in `{line}`, and has no escape; {fix}"
+            f"Task Scheduler takes {sign} for a variable in `{line}`, and has no escape", fix
         )
     if (length := len(program.encode("utf-16-le")) // 2) > PROGRAM_LIMIT:
         raise SchedulerError(
             f"Task Scheduler allows {PROGRAM_LIMIT} characters for a program's path, and {program}"
-            f" has {length}; install heartbeats in a folder with a shorter path"
+            f" has {length}",
+            "install heartbeats in a folder with a shorter path",
         )

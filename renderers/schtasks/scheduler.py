@@ -13,6 +13,7 @@ from renderers.scheduler import Scheduler, SchedulerError
 from renderers.schtasks import write
 from renderers.schtasks.listing import jobs_in, tasks_in
 from renderers.schtasks.read import LOSSY, read_task
+from runner.model.problem import Problem
 
 FILE_NOT_FOUND, ACCESS_DENIED = 2, 5
 
@@ -22,9 +23,17 @@ CODE_PAGE = "oem" if sys.platform == "win32" else "cp437"
 
 class TaskScheduler(Scheduler):
     name = "schtasks"
+    where_to_look = (
+        "stay signed in to Windows, check that the Task Scheduler service is running, and that no "
+        "antivirus program or company policy blocks pythonw.exe. With Enable All Tasks History on "
+        "in Task Scheduler, Event Viewer (TaskScheduler > Operational) shows each try of {entry}"
+    )
+    sign_in_hindrance = (
+        "a task sees only the sign-in of this Windows account, and not one made in WSL"
+    )
 
-    def unavailable(self) -> str | None:
-        return None if _program() else "schtasks is not on PATH; it is part of Windows"
+    def unavailable(self) -> Problem | None:
+        return None if _program() else Problem("schtasks is not on PATH", "it is part of Windows")
 
     def prepare(self, entry: Entry) -> Entry:
         return write.prepare(entry, current_user() if entry.at_login else "")
@@ -58,8 +67,9 @@ class TaskScheduler(Scheduler):
             _register(entry)
         if lossy := [entry.name for entry in install if LOSSY in entry.settings]:
             raise SchedulerError(
-                f"{', '.join(lossy)} was put back as schtasks printed it; check each ? in its"
-                " action in Task Scheduler, since it may stand for another character"
+                f"{', '.join(lossy)} was put back as schtasks printed it",
+                "check each ? in its"
+                " action in Task Scheduler, since it may stand for another character",
             )
         return set()
 
@@ -68,12 +78,13 @@ class TaskScheduler(Scheduler):
         if done.returncode:
             raise _failure(f"start {entry.name}", done)
 
-    def advice(self) -> list[str]:
-        return [
+    def advice(self) -> list[Problem]:
+        cause = (
             "Windows runs these jobs only while you are signed in; lock the screen instead of"
-            " signing out. To wake the computer for a job, turn on Power Options > Sleep >"
-            " Allow wake timers."
-        ]
+            " signing out"
+        )
+        fix = "To wake the computer for a job, turn on Power Options > Sleep > Allow wake timers"
+        return [Problem(cause, fix)]
 
 
 def current_user() -> str:
@@ -111,7 +122,7 @@ def _delete(entry: Entry) -> None:
         if not _is_mangled(entry.job, done):
             raise _failure(f"remove {entry.name}", done)
     raise SchedulerError(
-        f"schtasks cannot spell the name of {entry.name}; delete it in Task Scheduler"
+        f"schtasks cannot spell the name of {entry.name}", "delete it in Task Scheduler"
     )
 
 
@@ -145,7 +156,7 @@ def _program() -> str | None:
 
 def _schtasks(*arguments: str) -> CompletedProcess[bytes]:
     if not (program := _program()):
-        raise SchedulerError("schtasks is not on PATH; add Windows' System32 folder to it")
+        raise SchedulerError("schtasks is not on PATH", "add Windows' System32 folder to it")
     return call([program, *arguments, "/hresult"])
 
 
@@ -159,8 +170,6 @@ def _failure(action: str, done: CompletedProcess[bytes]) -> SchedulerError:
     said = " ".join(_text(done.stderr or done.stdout).split())
     message = f"Task Scheduler could not {action}: {said} (0x{code:08X})"
     if _windows_error(done) == ACCESS_DENIED:
-        message += (
-            ". The task may be another user's, or made from an administrator's terminal;"
-            " delete it there, or rename the job"
-        )
+        message += ". The task may be another user's, or made from an administrator's terminal"
+        return SchedulerError(message, "delete it there, or rename the job")
     return SchedulerError(message)

@@ -13,29 +13,33 @@ from renderers.scheduler import Scheduler, SchedulerError
 from renderers.systemd import units
 from renderers.systemd.command import split_words
 from renderers.systemd.files import UnitFiles, unit_folder
+from runner.model.problem import Problem
 
 LINGER_FOLDER = Path("/var/lib/systemd/linger")
 
 
 class Systemd(Scheduler):
     name = "systemd"
+    where_to_look = (
+        "see `journalctl --user -u {entry}`. After a logout, timers fire only with `loginctl "
+        "enable-linger`"
+    )
 
-    def unavailable(self) -> str | None:
+    def unavailable(self) -> Problem | None:
         try:
             searched = _systemctl("show", "--property=UnitPath", "--value", timeout=5)
         except SchedulerError as error:
-            return f"no systemd user manager answers ({error})"
+            return Problem(f"no systemd user manager answers ({error})")
         folder = unit_folder()
         if os.path.realpath(folder) not in map(os.path.realpath, split_words(searched.strip())):
-            return (
-                f"the systemd user manager does not read {folder}; "
-                "give this shell the HOME and XDG_CONFIG_HOME that the manager started with"
+            return Problem(
+                f"the systemd user manager does not read {folder}",
+                "give this shell the HOME and XDG_CONFIG_HOME that the manager started with",
             )
         return None
 
     def prepare(self, entry: Entry) -> Entry:
-        on = [f"{entry.name}.timer"] + [f"{entry.name}.service"] * entry.at_login
-        on = on if entry.enabled else []
+        on = _enabled_units(entry) if entry.enabled else []
         return units.parse(entry.job, units.render(entry), wanted=on, active=on)
 
     def read(self) -> dict[str, Entry]:
@@ -48,7 +52,7 @@ class Systemd(Scheduler):
         if not install and not remove:
             return set()
         if reason := self.unavailable():
-            raise SchedulerError(reason)
+            raise SchedulerError(*reason)
         states = _states(PREFIX)
         gone = [f"{entry.name}.{kind}" for entry in remove for kind in units.KINDS]
         _for_units("reset-failed", [unit for unit in gone if states.get(unit) == "failed"])
@@ -70,14 +74,13 @@ class Systemd(Scheduler):
     def start(self, entry: Entry) -> None:
         _systemctl("start", "--no-block", f"{entry.name}.service")
 
-    def advice(self) -> list[str]:
+    def advice(self) -> list[Problem]:
         user = getpass.getuser()
         if os.path.exists(LINGER_FOLDER / user):
             return []
-        return [
-            "Jobs fire only while you are logged in. To keep them firing after you log out, "
-            f"turn on lingering: `loginctl enable-linger {shlex.quote(user)}`"
-        ]
+        fix = "To keep them firing after you log out, turn on lingering"
+        command = f"`loginctl enable-linger {shlex.quote(user)}`"
+        return [Problem("Jobs fire only while you are logged in", f"{fix}: {command}")]
 
 
 def _read(prefix: str) -> dict[str, Entry]:
@@ -108,8 +111,12 @@ def _reload_and_start(timers: Sequence[str]) -> None:
 def _to_enable(entry: Entry) -> list[str]:
     if not entry.enabled and entry.settings.get(units.STATE) != units.STOPPED:
         return []
-    names = [f"{entry.name}.timer"] + [f"{entry.name}.service"] * entry.at_login
+    names = _enabled_units(entry)
     return [name for name in names if entry.native.get(name)]
+
+
+def _enabled_units(entry: Entry) -> list[str]:
+    return [f"{entry.name}.timer", *([f"{entry.name}.service"] if entry.at_login else ())]
 
 
 def _is_to_start(entry: Entry) -> bool:

@@ -2,9 +2,17 @@
 
 from runner.model.causes import Word
 from runner.model.clock import Clock, adopt_zone, in_zone_of
-from runner.model.endings import how_it_ended
 from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
-from runner.model.problem import Problem
+from runner.model.problem import (
+    Finding,
+    Level,
+    Problem,
+    ProblemError,
+    failing,
+    noted,
+    passing,
+    warning,
+)
 from runner.model.receipt import BadReceipt, Receipt, read_receipt
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
 from runner.model.slots import ON_TIME
@@ -23,9 +31,12 @@ __all__ = [
     "Budget",
     "Clock",
     "Command",
+    "Finding",
     "Halt",
     "Job",
+    "Level",
     "Problem",
+    "ProblemError",
     "Receipt",
     "Schedule",
     "Word",
@@ -34,13 +45,16 @@ __all__ = [
     "counted",
     "dollars",
     "duration",
-    "how_it_ended",
+    "failing",
     "in_zone_of",
     "local_time",
+    "noted",
     "one_line",
     "parse_cron",
+    "passing",
     "printable",
     "read_receipt",
     "roughly",
     "see_logs",
+    "warning",
 ]

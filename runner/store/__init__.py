@@ -50,17 +50,15 @@ from runner.store.line import (
     read_status,
 )
 from runner.store.record import Record, load_record
-from runner.store.secrets import MASK, SHORTEST_MASKED, SecretError, Secrets
+from runner.store.secrets import SecretError, Secrets
 from runner.store.state import State, load_state, save_state
 
 __all__ = [
     "APPLY_LOCK_NAME",
     "INDEX_NAME",
-    "MASK",
     "MISSED",
     "NOTHING_NEW",
     "NOT_FINISHED",
-    "SHORTEST_MASKED",
     "Applied",
     "Damaged",
     "Hold",

@@ -73,8 +73,8 @@ class Worker(ABC):
         """The agent that we start, from where `apply` found it."""
         return None
 
-    def missing(self, program: str) -> Problem | None:
-        """Its own words for a program that cannot be found."""
+    def how_to_install(self, program: str) -> str | None:
+        """None for a program that is not its own."""
         return None
 
     def reach(self) -> Reach:

@@ -71,4 +71,4 @@ def test_a_folder_that_cannot_be_read_is_an_error(bed, tmp_path):
 
 
 def test_advice_names_the_command_that_fires_jobs(bed):
-    assert "`heartbeats start`" in bed.scheduler.advice()[0]
+    assert "`heartbeats start`" in str(bed.scheduler.advice()[0])

@@ -131,7 +131,7 @@ class TestCron(SchedulerContract):
     def test_a_stale_pid_file_is_no_daemon(self, scheduler, tmp_path, monkeypatch):
         (tmp_path / "pid").write_text(f"{os.getpid()}\n")
         monkeypatch.setattr(cron, "PID_FILES", [tmp_path / "pid", tmp_path / "absent"])
-        assert "daemon is not running" in scheduler.unavailable()
+        assert "daemon is not running" in str(scheduler.unavailable())
 
 
 @under("cron", CRON_FAKETIME="+0 x60")
@@ -207,6 +207,6 @@ def test_only_the_known_reply_means_an_empty_table(fake_crontab, reply):
 
 
 def test_without_the_program_cron_is_unavailable_and_unreadable(fake_crontab):
-    assert "no `crontab` program" in scheduler_named("cron").unavailable()
+    assert "no `crontab` program" in str(scheduler_named("cron").unavailable())
     with pytest.raises(SchedulerError, match="could not run crontab"):
         scheduler_named("cron").read()

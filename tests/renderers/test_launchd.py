@@ -254,7 +254,7 @@ def test_an_idle_job_is_updated_although_print_has_changed(mac, scheduler, old, 
 
 def test_a_login_over_ssh_only_is_explained_and_changes_nothing(mac, scheduler, new):
     mac.configure(desktop=False, session="Background")
-    assert "logged in over SSH only" in scheduler.unavailable()
+    assert "logged in over SSH only" in str(scheduler.unavailable())
     for action in (
         scheduler.read,
         lambda: scheduler.find("test-a"),
@@ -376,7 +376,7 @@ def test_a_path_that_xml_cannot_hold_is_refused(scheduler, tmp_path):
 
 def test_without_the_program_launchd_is_unavailable(scheduler, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "not on PATH" in scheduler.unavailable()
+    assert "not on PATH" in str(scheduler.unavailable())
 
 
 @pytest.mark.parametrize(
@@ -412,7 +412,7 @@ def test_folders_that_macos_hides_are_obstacles_through_symlinks_too(scheduler, 
         (home / link).symlink_to(target)
     found = scheduler.obstacles({"workdir": str(home / path)})
     if words:
-        [text] = found
+        [text] = map(str, found)
         assert text.startswith(f"the workdir, {home / path}, {words}, ")
         assert "move it out of" in text
     else:

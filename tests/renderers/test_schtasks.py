@@ -318,6 +318,6 @@ def test_schtasks_is_found_on_path_and_never_in_the_current_folder(
     assert scheduler.unavailable() is None
     monkeypatch.chdir(tmp_path / "bin")
     monkeypatch.setenv("PATH", os.pathsep.join([".", ""]))
-    assert "not on PATH" in scheduler.unavailable()
+    assert "not on PATH" in str(scheduler.unavailable())
     with pytest.raises(SchedulerError, match="not on PATH"):
         scheduler.read()

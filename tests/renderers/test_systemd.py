@@ -274,13 +274,13 @@ def test_an_entry_fires_by_itself_from_an_awkward_home(bed, tmp_path):
 
 @under("cron")
 def test_without_a_manager_systemd_is_unavailable_and_unreadable(bed):
-    assert "no systemd user manager answers" in bed.scheduler.unavailable()
+    assert "no systemd user manager answers" in str(bed.scheduler.unavailable())
     with pytest.raises(SchedulerError, match="systemctl"):
         bed.scheduler.read()
 
 
 def test_advice_gives_the_lingering_command_until_it_is_on(bed, tmp_path, monkeypatch):
     monkeypatch.setattr(systemd, "LINGER_FOLDER", tmp_path)
-    assert f"`loginctl enable-linger {getpass.getuser()}`" in bed.scheduler.advice()[0]
+    assert f"`loginctl enable-linger {getpass.getuser()}`" in str(bed.scheduler.advice()[0])
     (tmp_path / getpass.getuser()).touch()
     assert bed.scheduler.advice() == []

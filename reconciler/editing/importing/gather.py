@@ -25,7 +25,7 @@ def gather() -> Gathered:
         if shutil.which(program):
             scheduler = scheduler_named(name)
             if reason := scheduler.unavailable():
-                unread[name] = reason
+                unread[name] = str(reason)
             else:
                 found += hand_made(name, scheduler.read(), b"")
     # A crontab can be read while the daemon is down, and fires once it is up.

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from runner.model.problem import Problem
+from runner.model.problem import Finding, Problem
 from runner.model.verdict import WorkResult
 from runner.process.run import Run
 from runner.store.applied import Applied
@@ -13,7 +13,7 @@ from runner.store.folder import JobFolder
 from runner.store.record import Record
 from runner.workers.claude.events import steps_of
 from runner.workers.claude.fence import reach_of
-from runner.workers.claude.invocation import invocation
+from runner.workers.claude.invocation import GIVE_A_TOKEN, OWN_TOKEN, invocation
 from runner.workers.worker import Preview, Reach, Worker
 
 
@@ -28,9 +28,8 @@ class Claude(Worker):
     def agent_program(self) -> str:
         return self.job.claude or "claude"
 
-    def missing(self, program: str) -> Problem | None:
-        fix = "install Claude Code, or set `claude` to its path"
-        return Problem("`claude` is not on the PATH", fix) if program == "claude" else None
+    def how_to_install(self, program: str) -> str | None:
+        return "install Claude Code, or set `claude` to its path" if program == "claude" else None
 
     def reach(self) -> Reach:
         return reach_of(self.job)
@@ -40,6 +39,19 @@ class Claude(Worker):
         if job.permission_mode == "bypassPermissions" and is_root and "IS_SANDBOX" not in job.env:
             fix = "use `allow`, or another account"
             yield Problem("Claude Code refuses bypassPermissions to root", fix)
+
+    def examine(self, applied: Applied, folder: JobFolder) -> Iterator[Finding]:
+        from runner.workers.claude.checkup import examine
+
+        return examine(applied, folder)
+
+    def sign_in_fix(self, hindrance: str) -> str:
+        if self.job.billing == "api":
+            return "give a valid ANTHROPIC_API_KEY in `env` under `defaults`"
+        if self.job.env.get(OWN_TOKEN):
+            return f"replace the {OWN_TOKEN} of `defaults` with a new one from `claude setup-token`"
+        why = f"if `claude` works in your terminal, the cause may be that {hindrance}"
+        return f"{why}. Then {GIVE_A_TOKEN}"
 
     def preview(
         self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]

@@ -35,6 +35,10 @@ PAID_ROUTES = (
     "CLAUDE_CODE_USE_FOUNDRY",
 )
 OWN_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+GIVE_A_TOKEN = (
+    "run `claude setup-token`, put the token in the `secrets` file as CLAUDE_TOKEN=..., and add "
+    "`CLAUDE_CODE_OAUTH_TOKEN: ${CLAUDE_TOKEN}` to `env` under `defaults`"
+)
 CONNECTOR_WAIT_SECONDS = 30
 
 

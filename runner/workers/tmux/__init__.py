@@ -1,13 +1,15 @@
 """Giving a prompt to the Claude Code that lives in a tmux pane, and is not ours."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from runner.model.problem import Finding, failing
 from runner.model.verdict import WorkResult
 from runner.process.run import Run
 from runner.store.applied import Applied
 from runner.store.folder import JobFolder
 from runner.store.record import Record
+from runner.workers.probe import ask
 from runner.workers.prompt import live_briefing
 from runner.workers.worker import Preview, Worker
 
@@ -17,6 +19,11 @@ class LiveSession(Worker):
 
     def programs(self) -> list[str]:
         return ["tmux"]
+
+    def examine(self, applied: Applied, folder: JobFolder) -> Iterator[Finding]:
+        if ask(applied, ["tmux", "has-session", "-t", self.job.tmux or ""]).complaint:
+            fix = "start the agent in that session, or correct `tmux`"
+            yield failing(f"tmux has no session {self.job.tmux}", fix)
 
     def preview(
         self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]

@@ -4,19 +4,26 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
-from reconciler.config.home import default_state_dir
-from reconciler.doctor.probe import ask
-from reconciler.doctor.remedies import GIVE_A_TOKEN
-from reconciler.doctor.result import Result, from_sentence
-from runner.model import Halt, Job
-from runner.process import job_environment
-from runner.store import Applied, JobFolder, Record, Secrets
-from runner.workers import OWN_TOKEN, PAID_ROUTES, claude_program, invocation, would_bill_the_api
+from runner.model.problem import Finding, failing, passing, warning
+from runner.model.verdict import Halt
+from runner.process.environment import job_environment
+from runner.store.applied import Applied
+from runner.store.folder import JobFolder
+from runner.store.record import Record
+from runner.store.secrets import Secrets
+from runner.workers.claude.invocation import (
+    GIVE_A_TOKEN,
+    OWN_TOKEN,
+    PAID_ROUTES,
+    claude_program,
+    invocation,
+    would_bill_the_api,
+)
+from runner.workers.probe import ask
 
 _WAYS = {
     "claude.ai": "its stored login",
@@ -30,63 +37,42 @@ _NETWORK = ("HTTPS_PROXY", "https_proxy", "NODE_EXTRA_CA_CERTS", "ANTHROPIC_BASE
 _UPDATE = "update it with `claude update`"
 
 
-def check_claude(jobs: Sequence[Applied]) -> Iterator[Result]:
-    """Jobs that would start it alike are asked about once. Their programs and secrets exist."""
-    alike: dict[str, list[Applied]] = {}
-    for applied in jobs:
-        way = (
-            claude_program(applied),
-            way_to_claude(applied.job),
-            applied.recorded.environment,
-        )
-        alike.setdefault(ascii(way), []).append(applied)
-    for group in alike.values():
-        names = [applied.job.name for applied in group]
-        yield from (result.of(*names) for result in _check(group[0]))
-
-
-def way_to_claude(job: Job) -> tuple[object, ...]:
-    """All that decides which Claude Code a job starts, and as whom."""
-    start = (job.is_metered, job.claude, job.wrap, job.path, job.workdir)
-    return (*start, job.billing, job.env, job.secrets)
-
-
-def _check(applied: Applied) -> Iterator[Result]:
+def examine(applied: Applied, folder: JobFolder) -> Iterator[Finding]:
     program = claude_program(applied)
     name = program[-1] + (f" behind `{program[0]}`" if applied.job.wrap else "")
     version = ask(applied, [*program, "--version"])
     if version.complaint:
         fix = "try it in the job's workdir; reinstall Claude Code, or correct `claude` or `path`"
-        yield Result("problem", f"{name} {version.complaint}", fix)
+        yield failing(f"{name} {version.complaint}", fix)
         return
     number = re.search(r"\d+\.\d+\.\d+(?= \(Claude Code\))", version.output)
     if number is None:
-        yield Result("problem", f"{name} is not Claude Code", "correct `claude` or `path`")
+        yield failing(f"{name} is not Claude Code", "correct `claude` or `path`")
         return
     name = f"Claude Code {number[0]}"
     # A release without the command would take `auth` for a prompt, and spend tokens on it.
     if not re.search(r"(?m)^ +auth\b", ask(applied, [*program, "--help"]).output):
-        yield Result("problem", f"{name} is too old: it has no `auth` command", _UPDATE)
+        yield failing(f"{name} is too old: it has no `auth` command", _UPDATE)
         return
     try:
-        yield _sign_in(applied, name)
+        yield _sign_in(applied, folder, name)
     except Halt as halt:
-        yield from_sentence("problem", halt.verdict.summary, "correct Claude Code's settings")
+        yield failing(*halt.verdict.problem)
     for variable in _NETWORK:
         if os.environ.get(variable) and variable not in applied.job.env:
             text = f"this shell sets {variable}, which scheduled runs do not get"
-            yield Result("warning", text, "if Claude Code needs it, add it to `env`")
+            yield warning(text, "if Claude Code needs it, add it to `env`")
 
 
-def _sign_in(applied: Applied, name: str) -> Result:
+def _sign_in(applied: Applied, folder: JobFolder, name: str) -> Finding:
     job = applied.job
     # The fence rests on --managed-settings, so a release without it must show up here.
-    flags = ("--managed-settings", "{}", "--settings", _settings_of_a_run(applied))
+    flags = ("--managed-settings", "{}", "--settings", _settings_of_a_run(applied, folder))
     answer = ask(applied, [*claude_program(applied), *flags, "auth", "status"])
     status = _json_in(answer.output)
     if "loggedIn" not in status:
         complaint = answer.complaint or "gave an answer that cannot be read"
-        return Result("problem", f"{name}, asked for its sign-in, {complaint}", _UPDATE)
+        return failing(f"{name}, asked for its sign-in, {complaint}", _UPDATE)
     if not status["loggedIn"]:
         return _signed_out(applied, name)
     method = str(status.get("authMethod"))
@@ -95,30 +81,29 @@ def _sign_in(applied: Applied, name: str) -> Result:
         outranked = job.env.get(OWN_TOKEN) and status.get("apiKeySource") == "/login managed key"
         if method in _BILLED and not outranked:
             raise Halt(would_bill_the_api(way))
-        return Result("ok", f"{name} is signed in with {way}, on your plan")
+        return passing(f"{name} is signed in with {way}, on your plan")
     if method in _BILLED or job.env.get("ANTHROPIC_AUTH_TOKEN"):
-        return Result("ok", f"{name} is signed in with {way}, on the API's bill")
+        return passing(f"{name} is signed in with {way}, on the API's bill")
     text = f"`billing: api` is set, but {name} has only {way}, so runs may use your plan"
-    return Result("warning", text, "add ANTHROPIC_API_KEY to `env`, or remove `billing`")
+    return warning(text, "add ANTHROPIC_API_KEY to `env`, or remove `billing`")
 
 
-def _settings_of_a_run(applied: Applied) -> str:
-    """From the runner's own code, which halts where a run would. The task is checked elsewhere."""
+def _settings_of_a_run(applied: Applied, folder: JobFolder) -> str:
+    """It halts where a run would. The task is checked elsewhere."""
     job, now = applied.job._replace(prompt_file=None, playbook=None, checklist=None), time.time()
-    folder = JobFolder(default_state_dir(Path(applied.home)) / job.name)
     environment = job_environment(applied, Secrets(job.secrets))
     call = invocation(applied._replace(job=job), folder, Record("doctor", now), environment, {})
     return dict(pairwise(call.arguments))["--settings"]
 
 
-def _signed_out(applied: Applied, name: str) -> Result:
+def _signed_out(applied: Applied, name: str) -> Finding:
     text = f"{name} is not signed in"
     if held := next(filter(os.environ.get, (OWN_TOKEN, *PAID_ROUTES)), None):
         text += f" for scheduled runs, which do not get this shell's {held}"
     if applied.job.billing == "api":
         fix = "put the key in the `secrets` file, and pass it as ANTHROPIC_API_KEY in `env`"
-        return Result("problem", text, fix)
-    return Result("problem", text, f"run `claude auth login`. Or {GIVE_A_TOKEN}")
+        return failing(text, fix)
+    return failing(text, f"run `claude auth login`. Or {GIVE_A_TOKEN}")
 
 
 def _json_in(output: str) -> dict[str, Any]:

@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from runner.model import duration, how_it_ended, one_line
-from runner.process import Capture, Launch, job_environment, startable, supervise
-from runner.store import MASK, SHORTEST_MASKED, Applied, Secrets
+from runner.model.endings import how_it_ended
+from runner.model.text import duration, one_line
+from runner.process.capture import Capture
+from runner.process.environment import job_environment
+from runner.process.programs import startable
+from runner.process.supervision import Launch, supervise
+from runner.store.applied import Applied
+from runner.store.secrets import MASK, SHORTEST_MASKED, Secrets
 
 PROBE_SECONDS = 30
 

@@ -1,4 +1,4 @@
-"""The programs that a job's shell lines start with. Only a shell can be sure, so these warn."""
+"""The programs that a job names. Only a shell can be sure of a shell line's, so those warn."""
 
 import os
 import re
@@ -7,14 +7,32 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
-from reconciler.planning.environment import programs_needed, side_commands
-from runner.model import Job
-from runner.process import find_program, plain_environment, words_of
+from runner.model import Command, Job
+from runner.model.keys import job_commands
+from runner.process import arguments_of, find_program, plain_environment, words_of
 from runner.store import Applied
-from runner.workers import worker_for
+from runner.workers import commands_of, worker_for
 
 _PROGRAM = re.compile(r"(~/)?[\w./+-]+")
 _FUNCTION_OR_REDIRECTION = re.compile(r"\s*(\w+\s*\(|\d[<>])")
+
+
+def side_commands(job: Job) -> list[Command]:
+    """Those around the work, which no `wrap` goes before."""
+    return [each for key, each in job_commands(job).items() if key not in ("wrap", "command")]
+
+
+def programs_needed(job: Job) -> list[str]:
+    """The programs that the runner itself starts. A shell line's first word may be a builtin."""
+    shells = [arguments_of(command)[0] for command in side_commands(job)]
+    return list(dict.fromkeys([*job.wrap[:1], *worker_for(job).programs(), *shells]))
+
+
+def programs_named(job: Job) -> list[str]:
+    first_words = [word for command in commands_of(job) for word in words_of(command)[:1]]
+    bare = [word for word in first_words if not os.path.dirname(word)]
+    names = [*programs_needed(job), worker_for(job).agent_program(), *bare]
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def first_words(job: Job) -> dict[str, bool]:
