@@ -107,3 +107,8 @@ def short_path(path: str, within: str | None = None) -> str:
 
 def command_in_words(command: Command) -> str:
     return command if isinstance(command, str) else shlex.join(command)
+
+
+def ruled(text: str) -> str:
+    """Several lines are set apart, each behind a rule, so that none runs into the next."""
+    return "\n| " + text.replace("\n", "\n| ") + "\n" if "\n" in text else text

@@ -9,9 +9,9 @@ from reconciler.config.home import is_keeping_time
 from reconciler.doctor.findings import or_else
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
-from reconciler.planning.changes import Change
+from reconciler.planning.changes import Action, Change
 from reconciler.planning.desired import interpreter
-from reconciler.planning.differences import differences
+from reconciler.planning.differences import ENTRY_COMMAND, differences
 from reconciler.planning.interpreter import interpreter_problem, runner_problem
 from reconciler.planning.plan import Plan, make_plan
 from reconciler.words import listed
@@ -144,15 +144,14 @@ def _drift(change: Change, found: Plan) -> Iterator[Finding]:
         if before and before.applied and before.entry:
             text = f"an entry that should be gone is still in {before.scheduler}"
             yield warning(text, fix).of(job)
-    elif before is None or change.action == "create":
+    elif before is None or change.action is Action.CREATE:
         yield failing(f"the entry is missing from {after.scheduler}", fix).of(job)
     elif before.entry and after.entry and not before.entry.enabled and after.entry.enabled:
         yield failing(f"the entry is switched off in {after.scheduler}", fix).of(job)
     else:
-        fields = [each.field for each in differences(before, after)]
-        edited = [field.removeprefix("entry ") for field in fields if field.startswith("entry ")]
-        if _is_from_another_copy(change, found):
-            edited = [field for field in edited if field != "command"]
+        ignored = ENTRY_COMMAND if _is_from_another_copy(change, found) else None
+        fields = [each.field for each in differences(change) if each.field != ignored]
+        edited = [field.name for field in fields if field.is_in_entry]
         if edited:
             text = f"the entry in {after.scheduler} differs from what was applied: {listed(edited)}"
             yield failing(text, fix).of(job)

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
+from enum import StrEnum, auto
+from typing import NamedTuple
 
 from renderers.entry import Entry, Marker
 from runner.store import Applied
@@ -21,17 +22,23 @@ class Installed(NamedTuple):
     """Whether the user's list of applied jobs has it right."""
 
 
+class Action(StrEnum):
+    CREATE = auto()
+    UPDATE = auto()
+    DELETE = auto()
+
+
 class Change(NamedTuple):
     job: str
     before: Installed | None
     after: Installed | None
 
     @property
-    def action(self) -> Literal["create", "update", "delete"]:
+    def action(self) -> Action:
         if self.after is None:
-            return "delete"
+            return Action.DELETE
         had_entry = self.before is not None and self.before.entry is not None
-        return "update" if had_entry or self.after.entry is None else "create"
+        return Action.UPDATE if had_entry or self.after.entry is None else Action.CREATE
 
 
 def changes_between(desired: Mapping[str, Installed], actual: Iterable[Installed]) -> list[Change]:

@@ -1,162 +1,187 @@
-"""An update, field by field, under the names that the file uses."""
+"""An update, field by field. Values are as stored, tokens and all: the views hide those."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-from reconciler.credentials import HIDDEN, masked, shown_value
-from reconciler.planning.changes import Installed
-from reconciler.words import (
-    command_in_words,
-    days_in_words,
-    short_path,
-    time_of_day,
-    wakes_in_words,
-)
+from reconciler.planning.changes import Change, Installed
 from renderers.entry import Entry
-from runner.model import dollars, duration
-from runner.notices import channel_name
+from runner.model import Schedule
+from runner.model.keys import BUDGET_KEYS, FILE_KEYS, JOB_KEYS, Key, Type
 from runner.store import Applied
 
-_DURATIONS = {"jitter", "until", "catch_up", "timeout"}
-_COMMANDS = {"command", "wrap", "precheck", "watch_command", "verify", "notify_command"}
-_COMMANDS |= {"entry command"}
-_PATHS = {"workdir", "prompt_file", "playbook", "checklist", "secrets", "quiet_file", "file"}
-_PATHS |= {"folder", "protect", "read"}
-_MAY_HOLD_TOKENS = ("wrap", "notify_command", "ping", "entry ")
+_TEXT, _PATH, _PRIVATE = Key(Type.LINE, ""), Key(Type.PATH, ""), Key(Type.LINE, "", private=True)
+_KEYS = FILE_KEYS | JOB_KEYS
+
+
+class Part(StrEnum):
+    """Where a field belongs."""
+
+    KEY = auto()
+    BUDGET = auto()
+    ENV = auto()
+    RECORDED = auto()
+    PROGRAM = auto()
+    JOB_FILE = auto()
+    INDEX = auto()
+    ENTRY = auto()
+    WAKES = auto()
+    SETTING = auto()
+
+
+class Field(NamedTuple):
+    part: Part
+    name: str
+    key: Key = _TEXT
+    """What its value is, also for a field that the file does not have."""
+
+    @property
+    def is_in_entry(self) -> bool:
+        return self.part in (Part.ENTRY, Part.WAKES, Part.SETTING)
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.key.is_command or self.key.type in (Type.SEARCH_PATH, Type.PROSE)
+
+
+_FOLDER = Field(Part.KEY, "folder", _PATH)
+_ENABLED, _WAKE = (Field(Part.KEY, name, JOB_KEYS[name]) for name in ("enabled", "wake"))
+_SCHEDULE = {Field(Part.KEY, name, JOB_KEYS[name]) for name in Schedule._fields}
+ENTRY_COMMAND = Field(Part.ENTRY, "command", Key(Type.COMMAND, "", private=True))
+_ENTRY_ENABLED, _ENTRY_WAKE = Field(Part.ENTRY, "enabled"), Field(Part.ENTRY, "wake")
+_CAUSES = {ENTRY_COMMAND: {_FOLDER}, _ENTRY_ENABLED: {_ENABLED}, _ENTRY_WAKE: {_WAKE}}
+
+
+class Edit(NamedTuple):
+    """One item of a list, or one line of a text."""
+
+    is_added: bool
+    place: int
+    """Its index in the new value if it was added, and in the old one if it was removed."""
 
 
 class Difference(NamedTuple):
-    field: str
-    before: str
-    after: str
+    field: Field
+    before: Any
+    after: Any
+    edits: Sequence[Edit] = ()
     is_drift: bool = False
     """The scheduler or the machine changed, and the file did not."""
 
 
-def differences(before: Installed, after: Installed) -> list[Difference]:
+def differences(change: Change) -> list[Difference]:
+    _, before, after = change
+    if not (before and after):
+        return []
     found = list(_compare(_declared(before, after), _declared(after, before)))
     changed = {difference.field for difference in found}
     if before.applied and after.applied:
-        moved = _compare(_recorded(before.applied), _recorded(after.applied))
-        gone = (d for d in moved if not d.field.startswith("program") or d.before != "(none)")
-        named = after.applied.recorded.programs.keys() if changed else None
-        found += [
-            d._replace(is_drift=not changed)
-            for d in gone
-            if named is None or d.after != "(none)" or d.field[8:] in named
-        ]
+        named = after.applied.recorded.programs
+        for moved in _compare(_recorded(before.applied), _recorded(after.applied)):
+            # A program that an edit begins or ceases to name has not moved.
+            is_dropped = changed and moved.field.name not in named
+            if moved.field.part is not Part.PROGRAM or (moved.before and not is_dropped):
+                found.append(moved._replace(is_drift=not changed))
     elif after.applied:
-        found.append(Difference("job.json", "missing or damaged", "restored", is_drift=True))
+        found.append(Difference(Field(Part.JOB_FILE, "job.json"), False, True, is_drift=True))
     if not before.is_indexed:
-        found.append(Difference("list of applied jobs", "lacks it", "has it", is_drift=True))
+        field = Field(Part.INDEX, "list of applied jobs")
+        found.append(Difference(field, False, True, is_drift=True))
     if before.entry and after.entry and before.scheduler == after.scheduler:
-        for difference in _compare(_held(before.entry), _held(after.entry)):
-            if not _follows_from(difference.field, changed):
-                found.append(difference._replace(is_drift=difference.field != "entry command"))
+        for held in _compare(_held(before.entry), _held(after.entry)):
+            # An entry's change is not worth a line if a changed key explains it.
+            usual = _SCHEDULE if held.field.part is Part.WAKES else {_ENABLED, _FOLDER}
+            if not changed & _CAUSES.get(held.field, usual):
+                found.append(held._replace(is_drift=held.field != ENTRY_COMMAND))
     return found
 
 
-def changes_schedule(found: list[Difference]) -> bool:
-    return _follows_from("entry wakes", {difference.field for difference in found})
+def changes_schedule(changed: Sequence[Difference]) -> bool:
+    return any(difference.field in _SCHEDULE for difference in changed)
 
 
-def _follows_from(entry_field: str, changed: set[str]) -> bool:
-    """An entry's change is not worth a line if a changed key explains it."""
-    if entry_field.startswith("entry wakes"):
-        return bool(changed & {"every", "at", "cron", "once", "days", "active_hours", "timezone"})
-    causes = {"entry enabled": "enabled", "entry wake": "wake", "entry command": "folder"}
-    if entry_field in causes:
-        return causes[entry_field] in changed
-    return bool(changed & {"enabled", "folder"})
+def items_of(value: str | tuple[Any, ...]) -> Sequence[Any]:
+    """What an edit's `place` counts."""
+    return value.rstrip("\n").split("\n") if isinstance(value, str) else value
 
 
-def _declared(installed: Installed, other: Installed) -> dict[str, Any]:
-    fields: dict[str, Any] = {"scheduler": installed.scheduler}
-    fields |= installed.marker._asdict() if installed.marker else {"file": None}
+def _declared(installed: Installed, other: Installed) -> dict[Field, Any]:
+    fields: dict[Field, Any] = {Field(Part.KEY, "scheduler"): installed.scheduler}
+    if marker := installed.marker:
+        fields |= {Field(Part.KEY, "file", _PATH): marker.file, _FOLDER: marker.folder}
     if installed.applied and other.applied:
         job = installed.applied.job
-        fields |= job.schedule._asdict() | job._asdict() | {"watchdog": installed.applied.watched}
-        fields |= {f"budget.{period}": limit for period, limit in job.budget._asdict().items()}
-        fields |= {f"env.{name}": value for name, value in job.env.items()}
-        for nested in ("schedule", "budget", "env"):
-            del fields[nested]
+        keys = job.schedule._asdict() | job._asdict()
+        keys |= {"skill": job.skill or job.playbook, "watchdog": installed.applied.watched}
+        budget, env = keys.pop("budget")._asdict(), keys.pop("env")
+        fields |= {Field(Part.KEY, n, _KEYS[n]): value for n, value in keys.items() if n in _KEYS}
+        fields |= {Field(Part.BUDGET, n, BUDGET_KEYS[n]): limit for n, limit in budget.items()}
+        fields |= {Field(Part.ENV, name): value for name, value in env.items()}
     return fields
 
 
-def _recorded(applied: Applied) -> dict[str, Any]:
+def _recorded(applied: Applied) -> dict[Field, Any]:
     environment, programs, _ = applied.recorded
-    paths = {f"program {name}": path for name, path in programs.items()}
-    return {**environment, **paths, "interpreter": applied.start[0], "home": applied.home}
+    values = {**environment, "interpreter": applied.start[0], "home": applied.home}
+    fields = {Field(Part.RECORDED, name): value for name, value in values.items()}
+    return fields | {Field(Part.PROGRAM, name): path for name, path in programs.items()}
 
 
-def _held(entry: Entry) -> dict[str, Any]:
-    fields = {
-        "command": entry.command,
-        "wakes": entry.wakes,
-        "wakes in a repeated hour": entry.second_pass_wakes,
-        "enabled": entry.enabled,
-        "wake": entry.wake_computer,
-        "at login": entry.at_login,
+def _held(entry: Entry) -> dict[Field, Any]:
+    return {
+        ENTRY_COMMAND: entry.command,
+        Field(Part.WAKES, "wakes"): entry.wakes,
+        Field(Part.WAKES, "wakes in a repeated hour"): entry.second_pass_wakes,
+        _ENTRY_ENABLED: entry.enabled,
+        _ENTRY_WAKE: entry.wake_computer,
+        Field(Part.ENTRY, "at login"): entry.at_login,
+        **{Field(Part.SETTING, name, _PRIVATE): value for name, value in entry.settings.items()},
     }
-    return {f"entry {name}": value for name, value in {**fields, **entry.settings}.items()}
 
 
-def _compare(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Difference]:
-    """Each field whole: half a command means nothing to a reader."""
+def _compare(before: dict[Field, Any], after: dict[Field, Any]) -> Iterator[Difference]:
     for field in before | after:
         if (was := before.get(field)) == (now := after.get(field)):
             continue
-        shown = _shown(field, was), _shown(field, now)
-        if shown[0] == shown[1]:
-            shown = shown[0], f"{shown[1]}, changed"
-        yield Difference("skill" if field == "playbook" else field, *shown)
+        # Days, hours and wakes are stored as lists, but mean something only as a whole.
+        is_whole = field.key.type in (Type.DAYS, Type.HOURS) or field.part is Part.WAKES
+        edits = []
+        if isinstance(was, tuple) and isinstance(now, tuple) and not is_whole:
+            edits = sorted(_item_edits(was, now, field.is_ordered), key=lambda edit: edit[::-1])
+        elif isinstance(was, str) and isinstance(now, str) and field.is_ordered:
+            edits = list(_line_edits(was, now))
+        yield Difference(field, was, now, edits)
 
 
-def _shown(field: str, value: Any) -> str:
-    if field.startswith("entry wakes"):
-        return wakes_in_words(value)
-    if value is None or value == ():
-        return "(none)"
-    if field.startswith("env."):
-        return shown_value(field.removeprefix("env."), value)
-    if re.search(r"(?i)^entry .*(env|variable)", field):
-        return HIDDEN
-    text = _shown_value(field, value)
-    return masked(text) if field.startswith(_MAY_HOLD_TOKENS) else text
+def _item_edits(was: tuple[Any, ...], now: tuple[Any, ...], is_ordered: bool) -> Iterator[Edit]:
+    from deepdiff import DeepDiff
+
+    # Looking for items that resemble each other is slow, and would show nothing more.
+    tree = DeepDiff(
+        was, now, view="tree", ignore_order=not is_ordered, cutoff_intersection_for_pairs=0
+    )
+    for report, levels in tree.items():
+        for level in levels:
+            # An item that replaces another at the same index may have only the old one's.
+            old, new = level.up.t1_child_rel, level.up.t2_child_rel
+            if report != "iterable_item_added":
+                yield Edit(False, old.param)
+            if report != "iterable_item_removed":
+                yield Edit(True, (new or old).param)
 
 
-def _shown_value(field: str, value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if field in _COMMANDS:
-        return command_in_words(value)
-    if isinstance(value, tuple):
-        return _shown_list(field, value)
-    return _shown_scalar(field, value)
+def _line_edits(was: str, now: str) -> Iterator[Edit]:
+    """As texts: as lists, thousands of lines with blank ones between are slow to compare."""
+    from deepdiff import DeepDiff
 
-
-def _shown_list(field: str, values: tuple[Any, ...]) -> str:
-    match field:
-        case "days":
-            return days_in_words(values)
-        case "active_hours":
-            return "-".join(map(time_of_day, values))
-        case "path":
-            return os.pathsep.join(values)
-    return ", ".join(_shown_scalar(field, value) for value in values)
-
-
-def _shown_scalar(field: str, value: Any) -> str:
-    if field == "at":
-        return time_of_day(value)
-    if field == "every":
-        return duration(value * 60)
-    if field == "notify":
-        return channel_name(value)
-    if field in _DURATIONS and isinstance(value, int):
-        return duration(value)
-    if field.startswith("budget."):
-        return dollars(value)
-    return short_path(value) if field in _PATHS else str(value).strip()
+    # Escaped, so that only a line feed ends a line, as in a shell.
+    old, new = ("".join(f"{line!a}\n" for line in items_of(text)) for text in (was, now))
+    unified = DeepDiff(old, new).get("values_changed", {}).get("root", {}).get("diff", "")
+    for line in unified.splitlines()[2:]:
+        if line[0] == "@":
+            removed, added = (int(start) - 1 for start in re.findall(r"[-+](\d+)", line))
+            continue
+        if line[0] != " ":
+            yield Edit(True, added) if line[0] == "+" else Edit(False, removed)
+        removed, added = removed + (line[0] != "+"), added + (line[0] != "-")

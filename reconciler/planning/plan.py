@@ -3,18 +3,35 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from reconciler.config.config import Config
 from reconciler.config.home import folder_for
 from reconciler.planning.actual import ActualState
-from reconciler.planning.changes import Change, Installed, changes_between, counterpart
+from reconciler.planning.changes import Action, Change, Installed, changes_between, counterpart
 from reconciler.planning.checks import Checker
 from reconciler.planning.desired import DesiredState, is_over, watchdog
+from reconciler.planning.differences import Difference
 from reconciler.planning.reused_folders import check_reused_folders
 from runner.model import WATCHDOG, Finding, adopt_zone, failing
 from runner.store import Index
+
+
+class Reason(StrEnum):
+    """Why a change is in the plan."""
+
+    NEW = auto()
+    ENTRY_GONE = auto()
+    EDITED = auto()
+    DRIFTED = auto()
+    REPLACES_FOREIGN = auto()
+    REMOVED = auto()
+    FOREIGN = auto()
+    OTHER_FILE = auto()
+    DUPLICATE = auto()
+    UNNEEDED = auto()
 
 
 class Plan(NamedTuple):
@@ -44,6 +61,22 @@ class Plan(NamedTuple):
 
         changes = [(change.before, _undated(change.after)) for change in self.changes]
         return sha256(ascii((changes, self.unmanaged)).encode()).hexdigest()
+
+    def reason(self, change: Change, changed: Sequence[Difference]) -> Reason:
+        job, before, after = change
+        if before is None:
+            return Reason.NEW
+        if change.action is Action.CREATE:
+            return Reason.ENTRY_GONE
+        if before.marker is None:
+            return Reason.REPLACES_FOREIGN if after else Reason.FOREIGN
+        if after:
+            return Reason.DRIFTED if any(each.is_drift for each in changed) else Reason.EDITED
+        if job in self.desired:
+            return Reason.DUPLICATE
+        if job == WATCHDOG:
+            return Reason.UNNEEDED
+        return Reason.REMOVED if before.marker.file == str(self.config.path) else Reason.OTHER_FILE
 
 
 def make_plan(

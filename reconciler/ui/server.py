@@ -1,7 +1,6 @@
 """The web application, and the loopback server that carries it."""
 
 import mimetypes
-import os
 import socket
 from pathlib import Path
 
@@ -26,8 +25,6 @@ class _Unlogged(WSGIRequestHandler):
 
 
 def listen(port: int, home: Path, file: Path | None) -> tuple[BaseWSGIServer, Guard]:
-    # The views fold their text to the terminal, but here the browser does that.
-    os.environ["COLUMNS"] = "0"
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:

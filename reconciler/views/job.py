@@ -2,37 +2,30 @@
 
 import os
 from collections.abc import Iterator
-from datetime import date, timedelta
-from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
 
 from reconciler.credentials import masked, shown_value
+from reconciler.planning.forecast import forecast
 from reconciler.views.terminal import Fact
 from reconciler.words import (
     command_in_words,
     listed,
     moment_in_words,
+    ruled,
     schedule_in_words,
     short_path,
 )
-from runner.model import Job, Schedule, counted, dollars, duration, local_time, one_line, slots
+from runner.model import Job, counted, dollars, duration, local_time, one_line, slots
 from runner.notices import channel_name
 from runner.store import Applied
 from runner.workers import worker_for
 
-MONTH_DAYS = 31
 _TOLD_OF = {
     "failure": "failures",
     "attention": "what needs attention",
     "result": "each result",
     "always": "every run",
 }
-
-
-class Outlook(NamedTuple):
-    runs: int
-    most_dollars: float
 
 
 def facts(applied: Applied, now: float) -> Iterator[Fact]:
@@ -93,7 +86,7 @@ def cautions(job: Job) -> Iterator[Fact]:
 
 
 def cost(applied: Applied, now: float) -> Fact:
-    job, (runs, most) = applied.job, outlook(applied, now)
+    job, (runs, most) = applied.job, forecast(applied, now)
     count = f"up to {counted(runs, 'run')} a month" if runs else "no run within a month"
     if job.schedule.once and runs:
         count = "1 run"
@@ -102,34 +95,6 @@ def cost(applied: Applied, now: float) -> Fact:
     limits = zip(job.budget, ("run", "day", "month"), strict=True)
     budget = ", ".join(f"{dollars(limit)} a {period}" for limit, period in limits if limit)
     return Fact("cost", f"{count}, at most {dollars(most)} ({budget})")
-
-
-def outlook(applied: Applied, now: float) -> Outlook:
-    """The coming 31 days, if every slot did work and spent all that it may."""
-    job, schedule = applied.job, applied.job.schedule
-    if not job.enabled:
-        return Outlook(0, 0)
-    if schedule.once or applied.ends:
-        by_day = _counted_slots(applied, now)
-    else:
-        by_day = _slots_by_day(schedule, schedule.local(now).date())
-    run, day, month = job.budget
-    most = sum(min(count * run, day or count * run) for count in by_day)
-    return Outlook(sum(by_day), min(most, month or most) if job.is_metered else 0)
-
-
-@lru_cache(maxsize=1024)
-def _slots_by_day(schedule: Schedule, first: date) -> tuple[int, ...]:
-    return tuple(len(schedule.minutes_on(first + timedelta(day))) for day in range(MONTH_DAYS))
-
-
-def _counted_slots(applied: Applied, now: float) -> tuple[int, ...]:
-    schedule = applied.job.schedule
-    last = min(applied.ends or float("inf"), now + MONTH_DAYS * 86400)
-    if schedule.once:
-        return (int(now < schedule.instant(schedule.once) < last),)
-    days = (schedule.local(now).date() + timedelta(day) for day in range(MONTH_DAYS + 1))
-    return tuple(sum(now < slot < last for slot in schedule.slots_on(day)) for day in days)
 
 
 def _work(job: Job) -> str:
@@ -189,5 +154,5 @@ def _fence(job: Job) -> Iterator[Fact]:
 
 def _quoted(command: str | tuple[str, ...]) -> str:
     """Never shortened: the plan is where a user reads what will run."""
-    text = command_in_words(command).strip().replace("\n", " \\n ")
-    return f"`{text}`"
+    text = command_in_words(command).strip()
+    return ruled(text) if "\n" in text else f"`{text}`"

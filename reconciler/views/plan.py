@@ -1,53 +1,72 @@
-"""A plan as text and as JSON."""
+"""A plan in words, which the terminal and the page each lay out, and as JSON."""
 
 import os
 from codecs import BOM_UTF16_LE
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from reconciler.planning.changes import Change, Installed
+from reconciler.planning.changes import Action, Change, Installed
 from reconciler.planning.checks import NOBODY_IS_TOLD, reaches_nobody
 from reconciler.planning.differences import Difference, changes_schedule, differences
-from reconciler.planning.plan import Plan
-from reconciler.views.job import cautions, cost, facts, outlook, timing
+from reconciler.planning.forecast import forecast
+from reconciler.planning.plan import Plan, Reason
+from reconciler.views.differences import difference_facts, difference_json, label
+from reconciler.views.job import cautions, cost, facts, timing
 from reconciler.views.terminal import LABEL_WIDTH, Fact, fact_lines, folded, joined, styled, width
 from reconciler.words import listed, schedule_in_words, short_path
 from renderers import scheduler_named
-from runner.model import WATCHDOG, Finding, counted, dollars
+from runner.model import Finding, counted, dollars
 
-SIGNS = {"create": "+", "update": "~", "delete": "-"}
+SIGNS = {Action.CREATE: "+", Action.UPDATE: "~", Action.DELETE: "-"}
 _WATCHDOG_FACTS = (
     Fact("when", "at login and every half hour"),
     Fact("does", "starts jobs that missed a slot and reports runs that died; no agent"),
 )
 
 
+class Sentence(NamedTuple):
+    text: str
+    meaning: str = ""
+    lead: str = ""
+
+
+class ChangeInWords(NamedTuple):
+    heading: str
+    remark: str
+    facts: list[Fact]
+    column: int
+    """The width of the widest label."""
+
+
 def plan_lines(plan: Plan, *, verbose: bool = False) -> Iterator[str]:
     yield f"File       {plan.config.path}"
     yield f"Scheduler  {plan.scheduler}"
     for change in plan.changes:
+        heading, remark, about, column = change_in_words(change, plan, width() or 100)
         yield ""
-        yield from _change(change, plan)
+        yield from folded(joined(styled(heading, change.action, bold=True), "  "), remark, dim=True)
+        yield from fact_lines(about, column=column)
         for name, text in _native_text(change).items() if verbose else ():
             yield styled(f"    {name}", dim=True)
             yield from (styled(f"    | {line}", dim=True) for line in text.splitlines())
-    if notes := list(_notes(plan)):
-        yield from ("", *notes)
-    if plan.findings:
-        yield from ("", *_findings(plan.findings))
-    yield from ("", *_summary(plan))
+    for paragraph in remarks(plan):
+        yield from ("", *_lines(paragraph))
+    headline, *rest = summary(plan)
+    yield from ("", styled(headline.text, bold=True), *_lines(rest))
 
 
 def applied_lines(plan: Plan, pending: set[str]) -> Iterator[str]:
+    headline, *rest = applied_summary(plan, pending)
+    yield from ("", styled(headline.text, "OK", bold=True), *_lines(rest))
+
+
+def applied_summary(plan: Plan, pending: set[str]) -> Iterator[Sentence]:
     done = [change for change in plan.changes if change.job not in pending]
-    yield ""
-    yield styled(f"Applied: {_counts(done, ('created', 'updated', 'deleted'))}.", "OK", bold=True)
+    yield Sentence(f"Applied: {_counts(done, '{}d')}.")
     if pending:
-        text = (
-            f"{listed(sorted(pending))}: changing the entry would end a run. Apply again after it."
-        )
-        yield from folded("Pending: ", text, "warning")
+        text = "changing the entry would end a run. Apply again after it."
+        yield Sentence(f"{listed(sorted(pending))}: {text}", "warning", "Pending: ")
     arrived = [
         after.job
         for _, before, after in plan.changes
@@ -55,19 +74,19 @@ def applied_lines(plan: Plan, pending: set[str]) -> Iterator[str]:
     ]
     if arrived:
         for advice in scheduler_named(plan.scheduler).advice():
-            yield from folded("", f"{advice.as_sentences()}.", "warning")
+            yield Sentence(f"{advice.as_sentences()}.", "warning")
         if any(reaches_nobody(a.applied) for _, _, a in plan.changes if a and a.applied):
             text = str(NOBODY_IS_TOLD)
-            yield from folded("", f"{text[0].upper()}{text[1:]}.", "warning")
+            yield Sentence(f"{text[0].upper()}{text[1:]}.", "warning")
         text = f"Try one now with `heartbeats run {arrived[0]}`, then see `heartbeats status`."
-        yield from folded("", text)
+        yield Sentence(text)
 
 
 def plan_json(plan: Plan, *, verbose: bool = False) -> dict[str, Any]:
     return {
         "file": str(plan.config.path),
         "scheduler": plan.scheduler,
-        "changes": [_change_json(change, plan.now, verbose) for change in plan.changes],
+        "changes": [_change_json(change, plan, verbose) for change in plan.changes],
         "unmanaged": [
             {"job": job, "scheduler": scheduler, "file": marker.file if marker else None}
             for job, scheduler, marker, *_ in plan.unmanaged
@@ -81,59 +100,61 @@ def plan_json(plan: Plan, *, verbose: bool = False) -> dict[str, Any]:
     }
 
 
-def _counts(changes: Iterable[Change], words: tuple[str, str, str]) -> str:
-    actions = Counter[str](change.action for change in changes)
-    return ", ".join(
-        f"{actions[action]:,} {word}" for action, word in zip(SIGNS, words, strict=True)
-    )
-
-
-def _change(change: Change, plan: Plan) -> Iterator[str]:
+def change_in_words(change: Change, plan: Plan, columns: int = 100) -> ChangeInWords:
     job, before, after = change
-    changed = differences(before, after) if before and after else []
-    heading = styled(f"{SIGNS[change.action]} {job}", change.action, bold=True)
-    yield from folded(joined(heading, "  "), _remark(change, changed, plan), dim=True)
+    changed, about, column = differences(change), list[Fact](), LABEL_WIDTH
     if after is None:
         if before and before.applied:
-            yield from fact_lines([Fact("was", schedule_in_words(before.applied.job.schedule))])
-    elif change.action == "create" or not (before and before.marker):
-        yield from fact_lines(facts(after.applied, plan.now) if after.applied else _WATCHDOG_FACTS)
+            about.append(Fact("was", schedule_in_words(before.applied.job.schedule)))
+    elif change.action is Action.CREATE or not (before and before.marker):
+        about += facts(after.applied, plan.now) if after.applied else _WATCHDOG_FACTS
     else:
-        column = max([LABEL_WIDTH, *(len(difference.field) + 2 for difference in changed)])
-        yield from _differences(changed, column)
-        yield from fact_lines(_consequences(before, after, changed, plan.now), column=column)
+        column = max([column, *(len(label(each.field)) + 2 for each in changed)])
+        about += (fact for each in changed for fact in difference_facts(each, columns - column - 8))
+        about += _consequences(before, after, changed, plan.now)
+    remark = _remark(plan.reason(change, changed), before)
+    return ChangeInWords(f"{SIGNS[change.action]} {job}", remark, about, column)
 
 
-def _remark(change: Change, changed: list[Difference], plan: Plan) -> str:
-    job, before, after = change
-    if before is None:
-        return "create"
-    if after is None:
-        if before.marker is None:
-            return f"delete from {before.scheduler}: not made by heartbeats"
-        if job in plan.desired:
-            return f"delete a second entry, from {before.scheduler}"
-        if job == WATCHDOG:
+def remarks(plan: Plan) -> list[list[Sentence]]:
+    """The paragraphs between the changes and the summary."""
+    return [each for each in (list(_notes(plan)), list(_findings(plan.findings))) if each]
+
+
+def _lines(sentences: Iterable[Sentence]) -> Iterator[str]:
+    for text, meaning, lead in sentences:
+        yield from folded(styled(lead, meaning, bold=bool(meaning)), text, "" if lead else meaning)
+
+
+def _counts(changes: Iterable[Change], wording: str) -> str:
+    counts = Counter(change.action for change in changes)
+    return ", ".join(f"{counts[action]:,} {wording.format(action)}" for action in Action)
+
+
+def _remark(reason: Reason, before: Installed | None) -> str:
+    scheduler = before.scheduler if before else ""
+    file = short_path(before.marker.file) if before and before.marker else ""
+    match reason:
+        case Reason.NEW:
+            return "create"
+        case Reason.ENTRY_GONE:
+            return f"create again: its entry has gone from {scheduler}"
+        case Reason.EDITED:
+            return "update"
+        case Reason.DRIFTED:
+            return "update: changed outside the file"
+        case Reason.REPLACES_FOREIGN:
+            return "replace an entry that heartbeats did not make"
+        case Reason.REMOVED:
+            return "delete; its history stays"
+        case Reason.FOREIGN:
+            return f"delete from {scheduler}: not made by heartbeats"
+        case Reason.OTHER_FILE:
+            return f"delete: made by {file}"
+        case Reason.DUPLICATE:
+            return f"delete a second entry, from {scheduler}"
+        case Reason.UNNEEDED:
             return "delete: no job needs it any more"
-        if before.marker.file != str(plan.config.path):
-            return f"delete: made by {short_path(before.marker.file)}"
-        return "delete; its history stays"
-    if change.action == "create":
-        return f"create again: its entry has gone from {before.scheduler}"
-    if before.marker is None:
-        return "replace an entry that heartbeats did not make"
-    drifted = any(difference.is_drift for difference in changed)
-    return "update: changed outside the file" if drifted else "update"
-
-
-def _differences(changed: list[Difference], column: int) -> Iterator[str]:
-    for field, before, after, _ in changed:
-        lead = joined("    ", styled(f"{field:<{column}}", "update"))
-        if 8 + column + len(before) + len(after) <= (width() or 100):
-            yield from folded(lead, f"{before} -> {after}")
-        else:
-            yield from folded(joined(lead, styled("- ", "delete")), before)
-            yield from folded(joined(" " * (4 + column), styled("+ ", "create")), after)
 
 
 def _consequences(
@@ -143,7 +164,7 @@ def _consequences(
         return
     if changes_schedule(changed):
         yield from timing(after.applied, now)
-    if not before.applied or outlook(before.applied, now) != outlook(after.applied, now):
+    if not before.applied or forecast(before.applied, now) != forecast(after.applied, now):
         yield cost(after.applied, now)
     yield from cautions(after.applied.job)
 
@@ -156,7 +177,7 @@ def _native_text(change: Change) -> dict[str, str]:
     }
 
 
-def _notes(plan: Plan) -> Iterator[str]:
+def _notes(plan: Plan) -> Iterator[Sentence]:
     by_file, strays = defaultdict[str, list[str]](list), []
     for job, scheduler, marker, *_ in plan.unmanaged:
         if marker and os.path.exists(marker.file):
@@ -165,59 +186,55 @@ def _notes(plan: Plan) -> Iterator[str]:
             origin = f"made by {short_path(marker.file)}, which is gone" if marker else None
             strays.append(f"heartbeat-{job} on {scheduler}, {origin or 'not made by heartbeats'}")
     for file, jobs in by_file.items():
-        yield from folded("", f"Unmanaged here, as {short_path(file)} has them: {listed(jobs)}")
+        yield Sentence(f"Unmanaged here, as {short_path(file)} has them: {listed(jobs)}")
     if strays:
-        yield "Unmanaged, and left alone unless you add --prune:"
-    for stray in strays:
-        yield from folded("  ", stray)
+        yield Sentence("Unmanaged, and left alone unless you add --prune:")
+    yield from (Sentence(stray, lead="  ") for stray in strays)
     if plan.ended:
-        yield from folded("Ended, with no slot left: ", listed(plan.ended))
+        yield Sentence(listed(plan.ended), lead="Ended, with no slot left: ")
     if elsewhere := plan.config.elsewhere:
         hosts = (f"{job} ({', '.join(names)})" for job, names in elsewhere.items())
-        yield from folded("For other hosts: ", listed(hosts, most=100))
+        yield Sentence(listed(hosts, most=100), lead="For other hosts: ")
     for scheduler in plan.unreachable:
         text = f"{scheduler} does not answer, so entries that are still there cannot be removed."
-        yield from folded("Note: ", text, "warning")
+        yield Sentence(text, "warning", "Note: ")
 
 
-def _findings(findings: Iterable[Finding]) -> Iterator[str]:
+def _findings(findings: Iterable[Finding]) -> Iterator[Sentence]:
     """Once each, however many jobs share it. Problems come last, beside the summary."""
     jobs_with = defaultdict[tuple[bool, str], list[str]](list)
     for _, problem, names, blocks in sorted(findings, key=lambda finding: finding.blocks):
         jobs_with[blocks, str(problem)] += names
     for (blocks, text), jobs in jobs_with.items():
         kind = "problem" if blocks else "warning"
-        lead = joined(styled(f"{kind.title()}:", kind, bold=True), " ")
-        yield from folded(lead, f"{listed(jobs)}: {text}.")
+        yield Sentence(f"{listed(jobs)}: {text}.", kind, f"{kind.title()}: ")
 
 
-def _summary(plan: Plan) -> Iterator[str]:
+def summary(plan: Plan) -> Iterator[Sentence]:
+    """The first is the headline."""
     jobs = [installed.applied for installed in plan.desired.values() if installed.applied]
     if not plan.changes:
         state = f"{counted(len(jobs), 'job')} in {plan.scheduler}, as the file says"
-        yield styled(f"No changes: {state if jobs else 'this file has no entries'}.", bold=True)
+        yield Sentence(f"No changes: {state if jobs else 'this file has no entries'}.")
         return
-    total = _counts(plan.changes, ("to create", "to update", "to delete"))
-    yield styled(f"Plan: {total}.", bold=True)
-    if most := sum(outlook(job, plan.now).most_dollars for job in jobs if job.job.is_metered):
-        yield f"Together, this file's agents can use at most {dollars(most)} a month."
+    yield Sentence(f"Plan: {_counts(plan.changes, 'to {}')}.")
+    if most := sum(forecast(job, plan.now).most_dollars for job in jobs if job.job.is_metered):
+        yield Sentence(f"Together, this file's agents can use at most {dollars(most)} a month.")
     changed = (after.applied.job for _, _, after in plan.changes if after and after.applied)
     if loud := [job.name for job in changed if any(cautions(job))]:
-        yield from folded("", f"A guard is lifted for {listed(loud)}: see the ! lines.", "problem")
+        yield Sentence(f"A guard is lifted for {listed(loud)}: see the ! lines.", "problem")
     if plan.is_blocked:
-        yield styled("It cannot be applied until the problems above are fixed.", "problem")
+        yield Sentence("It cannot be applied until the problems above are fixed.", "problem")
 
 
-def _change_json(change: Change, now: float, verbose: bool) -> dict[str, Any]:
-    job, before, after = change
+def _change_json(change: Change, plan: Plan, verbose: bool) -> dict[str, Any]:
+    (job, before, after), changed = change, differences(change)
     fields: dict[str, Any] = {"action": change.action, "job": job}
+    fields["reason"] = plan.reason(change, changed)
     if before and after:
-        fields["fields"] = [
-            {"field": field, "before": was, "after": new, "drift": is_drift}
-            for field, was, new, is_drift in differences(before, after)
-        ]
+        fields["fields"] = list(map(difference_json, changed))
     if after and after.applied:
-        runs, most = outlook(after.applied, now)
+        runs, most = forecast(after.applied, plan.now)
         fields |= {
             "schedule": schedule_in_words(after.applied.job.schedule),
             "runs_a_month": runs,

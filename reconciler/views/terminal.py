@@ -29,6 +29,12 @@ class Fact(NamedTuple):
     label: str
     text: str
     is_loud: bool = False
+    sign: str = ""
+    """`+` or `-`, for what an update adds or removes."""
+
+    @property
+    def lines(self) -> list[str]:
+        return [line.strip() for line in self.text.split("\n") if line.strip()] or [""]
 
 
 def styled(text: str, meaning: str = "", *, bold: bool = False, dim: bool = False) -> Styled:
@@ -78,10 +84,13 @@ def folded(lead: str, text: str, meaning: str = "", *, dim: bool = False) -> Ite
 def fact_lines(
     all_facts: Iterable[Fact], indent: str = "    ", column: int = LABEL_WIDTH
 ) -> Iterator[str]:
-    for label, text, is_loud in all_facts:
-        meaning = "problem" if is_loud else ""
-        lead = joined(indent, styled(f"{label:<{column}}", meaning, dim=not is_loud))
-        yield from folded(lead, text, meaning)
+    for fact in all_facts:
+        label, meaning = fact.label, "problem" if fact.is_loud else ""
+        sign = styled(f"{fact.sign} ", "create" if fact.sign == "+" else "delete")
+        for line in fact.lines:
+            lead = joined(indent, styled(f"{label:<{column}}", meaning, dim=not fact.is_loud))
+            yield from folded(joined(lead, sign) if fact.sign else lead, line, meaning)
+            label = ""
 
 
 def width() -> int | None:

@@ -102,7 +102,7 @@ Scheduler  builtin
                   note.
                 + Move each new PDF under library/ and write a one-paragraph
                   note.
-    allow       mv -> mv, rm
+    allow       + rm
     budget.day  $3.00 -> $1.00
     cost        up to 1,736 runs a month, at most $31.00 ($0.50 a run, $1.00 a
                 day)
