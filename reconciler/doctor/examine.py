@@ -24,7 +24,6 @@ from reconciler.planning.checks import Checker
 from reconciler.planning.desired import DesiredState
 from reconciler.planning.plan import Plan, make_plan
 from renderers import NAMES, scheduler_named
-from renderers.scheduler import SchedulerError
 from runner.model import (
     Finding,
     Job,
@@ -52,15 +51,12 @@ def examine(home: Path, file: Path | None, now: float, *, notify: bool = False) 
     plans = scheduling.as_applied(jobs, home, now)
     live = [job.applied for job in setup.live]
     newest = [job.applied for job in {job.name: job for job in setup.to_run}.values()]
-    agents = [
-        _PLAIN_JOB.worker,
-        *(each.job.worker for each in live + newest if each.job.is_metered),
-    ]
+    agents = [each.applied.job.worker for each in setup.to_run if each.applied.job.is_metered]
     checks: dict[str, Callable[[], Iterable[Finding]]] = {
         "file": setup.check_files,
         "scheduler": setup.check_schedulers,
         "python": lambda: scheduling.check_interpreters(jobs, home),
-        **{kind.value: partial(setup.check_agent, kind) for kind in agents},
+        **{kind.value: partial(setup.check_agent, kind) for kind in (_PLAIN_JOB.worker, *agents)},
         "jobs": setup.check_needs,
         "entries": lambda: [*scheduling.check_entries(plans), *setup.leftovers],
         "watchdog": lambda: scheduling.check_watchdog(plans, home, now),
@@ -93,10 +89,7 @@ class _Setup:
         self.plans: list[Plan] = []
         for config in self.files.configs:
             # The check of the scheduler says why a file could not be planned.
-            with (
-                contextlib.suppress(CannotProceed, SchedulerError, Damaged, OSError),
-                in_zone_of({}),
-            ):
+            with contextlib.suppress(CannotProceed, ProblemError, OSError), in_zone_of({}):
                 self.plans.append(make_plan(config, home, now))
         self.coming = list(self._coming())
         """The jobs that are new or different in their file, as an apply would make them."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
 from runner.gates import allowance
-from runner.model import Command, Halt
+from runner.model import Clock, Command, Halt
 from runner.model.keys import job_gates
-from runner.process import plain_environment
+from runner.process import Run, plain_environment
 from runner.store import Record, load_ledger, new_run_id
 from runner.workers import worker_for
 
@@ -29,8 +29,9 @@ def dry_run_of(target: AppliedJob, *, force: bool) -> DryRun:
     gates = {} if force else {name: getattr(job, name) for name in in_order}
     try:
         cap = allowance(job.budget, load_ledger(folder), now).cap if job.is_metered else None
-        record = Record(new_run_id(now), now, cap=cap)
-        arguments, variables, prompt = worker_for(job).preview(applied, folder, record, environment)
+        run = Run(folder, applied, Record(new_run_id(now), now, cap=cap), Clock())
+        run.environment = environment
+        arguments, variables, prompt = worker_for(job).preview(run)
     except Halt as halt:
         raise CannotProceed(f"It would end in {halt.verdict.word}: {halt}") from None
     return DryRun(job.workdir, sorted({*environment, *variables}), gates, list(arguments), prompt)

@@ -8,8 +8,10 @@ from runner.process.programs import (
     without_console,
     words_of,
 )
+from runner.process.run import Run
 
 __all__ = [
+    "Run",
     "arguments_of",
     "as_plain_sh",
     "find_program",

@@ -9,10 +9,7 @@ from runner.model.receipt import BadReceipt, Receipt, read_receipt
 from runner.model.verdict import WorkResult, fail, see_logs
 from runner.process.programs import arguments_of
 from runner.process.run import Run
-from runner.store.applied import Applied
 from runner.store.files import write_json
-from runner.store.folder import JobFolder
-from runner.store.record import Record
 from runner.workers.worker import Preview, Worker
 
 
@@ -22,9 +19,7 @@ class CommandWorker(Worker):
     def programs(self) -> list[str]:
         return self._arguments()[:1]
 
-    def preview(
-        self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]
-    ) -> Preview:
+    def preview(self, run: Run) -> Preview:
         return Preview(self._arguments())
 
     def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:

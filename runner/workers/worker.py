@@ -93,10 +93,8 @@ class Worker(ABC):
         return ""
 
     @abstractmethod
-    def preview(
-        self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]
-    ) -> Preview:
-        """Halts where a run would."""
+    def preview(self, run: Run) -> Preview:
+        """What `run` would start. It halts where that would."""
 
     @abstractmethod
     def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:

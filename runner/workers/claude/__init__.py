@@ -53,10 +53,8 @@ class Claude(Worker):
         why = f"if `claude` works in your terminal, the cause may be that {hindrance}"
         return f"{why}. Then {GIVE_A_TOKEN}"
 
-    def preview(
-        self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]
-    ) -> Preview:
-        call = invocation(applied, folder, record, environment, {})
+    def preview(self, run: Run) -> Preview:
+        call = invocation(run, {})
         return Preview(call.arguments, call.variables, call.prompt)
 
     def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:

@@ -34,7 +34,7 @@ def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
     program = run.applied.recorded.programs.get(job.claude or "claude")
     if program and not os.path.exists(program):
         raise Halt(cannot_start(program, "Claude Code is no longer there"))
-    prepared = invocation(run.applied, run.folder, run.record, run.environment, findings)
+    prepared = invocation(run, findings)
     conversation = load_conversation(run.folder) if job.memory == "transcript" else None
     deadline, tries = time.monotonic() + job.timeout, 0
     while True:
@@ -149,11 +149,9 @@ class Attempt:
         if unfit := self._unfit():
             return unfit
         if ended.cut == Cut.SILENT:
-            return fail(
-                Cause.SILENT,
-                f"Claude Code printed nothing in its first {duration(FIRST_OUTPUT_SECONDS)}",
-                "try `claude -p hi` in the workdir, and look for a dialog that is waiting",
-            )
+            text = f"Claude Code printed nothing in its first {duration(FIRST_OUTPUT_SECONDS)}"
+            fix = "try `claude -p hi` in the workdir, and look for a dialog that is waiting"
+            return fail(Cause.SILENT, text, fix)
         if ended.cut == Cut.TIMEOUT and events.retried:
             return failures.unreachable(self.job, events.retried)
         if ended.cut == Cut.TIMEOUT and events.init and not (events.usage or events.result):

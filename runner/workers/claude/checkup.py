@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from runner.model.clock import Clock
 from runner.model.problem import Finding, failing, passing, warning
 from runner.model.verdict import Halt
-from runner.process.environment import job_environment
+from runner.process.run import Run
 from runner.store.applied import Applied
 from runner.store.folder import JobFolder
 from runner.store.record import Record
-from runner.store.secrets import Secrets
 from runner.workers.claude.invocation import (
     GIVE_A_TOKEN,
     OWN_TOKEN,
@@ -90,10 +90,9 @@ def _sign_in(applied: Applied, folder: JobFolder, name: str) -> Finding:
 
 def _settings_of_a_run(applied: Applied, folder: JobFolder) -> str:
     """It halts where a run would. The task is checked elsewhere."""
-    job, now = applied.job._replace(prompt_file=None, playbook=None, checklist=None), time.time()
-    environment = job_environment(applied, Secrets(job.secrets))
-    call = invocation(applied._replace(job=job), folder, Record("doctor", now), environment, {})
-    return dict(pairwise(call.arguments))["--settings"]
+    job = applied.job._replace(prompt_file=None, playbook=None, checklist=None)
+    run = Run(folder, applied._replace(job=job), Record("doctor", time.time()), Clock())
+    return dict(pairwise(invocation(run, {}).arguments))["--settings"]
 
 
 def _signed_out(applied: Applied, name: str) -> Finding:

@@ -30,11 +30,8 @@ def missing_at_start(job: Job, init: Event, invocation: Invocation) -> Verdict |
         )
     skill = invocation.skill
     if skill and skill not in (*init.get("skills", ()), *init.get("slash_commands", ())):
-        return fail(
-            Cause.SKILL,
-            f"Claude Code has no skill /{skill} in {job.workdir}",
-            f"correct the name, or add .claude/skills/{skill}/SKILL.md",
-        )
+        text = f"Claude Code has no skill /{skill} in {job.workdir}"
+        return fail(Cause.SKILL, text, f"correct the name, or add .claude/skills/{skill}/SKILL.md")
     states = connector_states(init)
     for name in invocation.fence.connectors:
         if states.get(name) not in ("connected", "pending"):
@@ -49,11 +46,8 @@ def connector_states(init: Event) -> dict[str, str]:
 
 
 def connector_failure(name: str, state: str) -> Verdict:
-    return fail(
-        Cause.CONNECTOR,
-        f"the connector {name} did not start ({state})",
-        "check it with `claude mcp list` in the workdir",
-    )
+    text = f"the connector {name} did not start ({state})"
+    return fail(Cause.CONNECTOR, text, "check it with `claude mcp list` in the workdir")
 
 
 def unclean_end(
@@ -67,32 +61,22 @@ def unclean_end(
         return fail(Cause.CLI, f"Claude Code {how_it_ended(code)} without a result{why}", fix)
     match result.get("subtype"):
         case "error_max_turns":
-            return fail(
-                Cause.TURNS,
-                f"the agent used all {job.max_turns} turns",
-                "raise `max_turns`, or shorten the task",
-            )
+            text = f"the agent used all {job.max_turns} turns"
+            return fail(Cause.TURNS, text, "raise `max_turns`, or shorten the task")
         case "error_max_budget_usd":
-            return fail(
-                Cause.BUDGET,
-                f"the agent reached its budget of {dollars(cap)} for this run",
-                f"raise `budget.{period}`, or shorten the task",
-            )
+            text = f"the agent reached its budget of {dollars(cap)} for this run"
+            return fail(Cause.BUDGET, text, f"raise `budget.{period}`, or shorten the task")
         case "error_max_structured_output_retries":
-            return fail(
-                Cause.BAD_RECEIPT,
-                "the agent never gave a valid receipt",
-                f"try another `model`, or {see_logs(job)}",
-            )
+            text = "the agent never gave a valid receipt"
+            return fail(Cause.BAD_RECEIPT, text, f"try another `model`, or {see_logs(job)}")
         case "success" if result.get("is_error"):
             return _api_failure(job, events, said)
         case "success" if code == 0 and result.get("terminal_reason", "completed") == "completed":
             return None
     reason = str(result.get("terminal_reason") or "")
     if reason.startswith("aborted"):
-        return fail(
-            Cause.INTERRUPTED, "Claude Code was interrupted by something else", "run the job again"
-        )
+        text = "Claude Code was interrupted by something else"
+        return fail(Cause.INTERRUPTED, text, "run the job again")
     detail = one_line(last_error, 200) if result.get("subtype") == "success" else said
     return fail(Cause.CLI, f"Claude Code {how_it_ended(code)}: {detail or reason}", see_logs(job))
 
@@ -103,11 +87,8 @@ def _api_failure(job: Job, events: Events, said: str) -> Verdict:
         resets = (
             f"at {local_time(events.limit_resets)}" if events.limit_resets else "within the hour"
         )
-        return fail(
-            Cause.USAGE_LIMIT,
-            "the plan's usage limit is reached",
-            f"the job waits and carries on {resets}",
-        )
+        text = "the plan's usage limit is reached"
+        return fail(Cause.USAGE_LIMIT, text, f"the job waits and carries on {resets}")
     if kind == "no_credential" or status == 401 or events.api_error == "authentication_failed":
         if kind == "no_credential":
             return _sign_in_failure(job, "Claude Code is not signed in")
@@ -116,18 +97,14 @@ def _api_failure(job: Job, events: Events, said: str) -> Verdict:
         what = "could not be reached" if kind == "connection_failed" else "did not answer in time"
         return fail(Cause.NETWORK, f"the API {what}", "check the network, and any proxy in `env`")
     if status == 404 or events.api_error == "model_not_found":
-        return fail(
-            Cause.MODEL,
-            f"the model {job.model or 'that is the default'} is not available",
-            "correct `model`",
-        )
+        text = f"the model {job.model or 'that is the default'} is not available"
+        return fail(Cause.MODEL, text, "correct `model`")
     if status == 429 or status >= 500:
         what = "is limiting requests" if status == 429 else "is overloaded or down"
         return fail(Cause.SERVICE, f"the API {what} ({status})", "the next slot tries again")
     if events.api_error == "billing_error":
-        return fail(
-            Cause.BILLING, f"the API refused for billing: {said}", "check the account's credit"
-        )
+        text = f"the API refused for billing: {said}"
+        return fail(Cause.BILLING, text, "check the account's credit")
     return fail(Cause.API, f"the API refused the request: {said}", see_logs(job))
 
 
@@ -144,14 +121,10 @@ def unreachable(job: Job, retried: Event) -> Verdict:
     if status == 401:
         return _sign_in_failure(job, "the API kept refusing Claude Code's sign-in (401)")
     if status:
-        return fail(
-            Cause.SERVICE,
-            f"the API kept answering {status} until the timeout",
-            "the next slot tries again",
-        )
-    return fail(
-        Cause.NETWORK, "the API could not be reached before the timeout", "check the network"
-    )
+        text = f"the API kept answering {status} until the timeout"
+        return fail(Cause.SERVICE, text, "the next slot tries again")
+    text = "the API could not be reached before the timeout"
+    return fail(Cause.NETWORK, text, "check the network")
 
 
 def refusal(job: Job, refused: Sequence[Call]) -> Verdict | None:
@@ -160,11 +133,8 @@ def refusal(job: Job, refused: Sequence[Call]) -> Verdict | None:
     first = refused[0]
     shown = Call(first.tool, one_line(first.subject.replace(job.workdir + os.sep, ""), 100))
     more = f" and {len(refused) - 1} more" if len(refused) > 1 else ""
-    return fail(
-        Cause.REFUSED,
-        f"the agent was refused {shown}{more}",
-        f"{_remedy(job, first)}, or set `refusals: tolerate`",
-    )
+    text = f"the agent was refused {shown}{more}"
+    return fail(Cause.REFUSED, text, f"{_remedy(job, first)}, or set `refusals: tolerate`")
 
 
 def _remedy(job: Job, call: Call) -> str:

@@ -13,12 +13,12 @@ from runner.store.applied import Applied, load_applied
 from runner.store.files import Damaged
 from runner.store.folder import JobFolder
 from runner.store.index import Listing, load_index
-from runner.workers.claude.patterns import covering
 from runner.workers.claude.rules import (
     FILE_TOOLS,
     SHELLS,
     command_of,
     connector_of,
+    covering,
     path_rules,
     rules_for,
     tool_of,

@@ -12,9 +12,8 @@ from runner.model.causes import Cause
 from runner.model.job import SECRET_REFERENCE, Job
 from runner.model.receipt import receipt_schema
 from runner.model.verdict import Halt, Verdict, fail
+from runner.process.run import Run
 from runner.store.applied import Applied
-from runner.store.folder import JobFolder
-from runner.store.record import Record
 from runner.workers.claude.fence import Fence, build_fence, reach_of
 from runner.workers.claude.rules import as_flag, tool_of
 from runner.workers.claude.settings import UserSettings, read_user_settings
@@ -54,19 +53,13 @@ class Invocation(NamedTuple):
         return _skill_named(self.prompt)
 
 
-def invocation(
-    applied: Applied,
-    folder: JobFolder,
-    record: Record,
-    environment: Mapping[str, str],
-    findings: Mapping[str, Any],
-) -> Invocation:
-    job = applied.job
+def invocation(run: Run, findings: Mapping[str, Any]) -> Invocation:
+    job, environment = run.job, run.environment
     user = read_user_settings(Path(job.workdir).resolve(), environment)
     if job.billing == "plan" and user.has_console_key and not environment.get(OWN_TOKEN):
         raise Halt(would_bill_the_api("a Console key"))
-    fence = build_fence(applied, folder, record.id, user)
-    prompt = briefing(job, folder, record, findings, _instructions(job))
+    fence = build_fence(run.applied, run.folder, run.record.id, user)
+    prompt = briefing(run, findings, _instructions(job))
     variables = _variables(job, fence, user, _skill_named(prompt))
     settings = own_settings(job)
     settings["env"] |= _outranked({**variables, **job.env}, environment, user)
@@ -76,13 +69,13 @@ def invocation(
         "permissions": {"allow": fence.allow, "deny": denied},
     }
     arguments = [
-        *claude_program(applied),
+        *claude_program(run.applied),
         *("-p", "--output-format", "stream-json", "--verbose"),
         # Only these say how many tokens a reply had, for a run that ends without a result.
         "--include-partial-messages",
         *("--permission-mode", job.permission_mode or "dontAsk"),
         *("--max-turns", str(job.max_turns)),
-        *("--max-budget-usd", str(record.cap_within(job.budget))),
+        *("--max-budget-usd", str(run.record.cap_within(job.budget))),
         *([f"--model={job.model}"] if job.model else ()),
         *(("--tools", ",".join(fence.tools)) if fence.tools else ()),
         *(() if _has_connectors(job) else ("--strict-mcp-config",)),
@@ -126,11 +119,8 @@ def own_settings(job: Job) -> dict[str, Any]:
 
 
 def would_bill_the_api(source: str) -> Verdict:
-    return fail(
-        Cause.BILLING,
-        f"Claude Code would use {source}, which bills the API",
-        "sign in to your plan with `claude auth login`, or set `billing: api`",
-    )
+    fix = "sign in to your plan with `claude auth login`, or set `billing: api`"
+    return fail(Cause.BILLING, f"Claude Code would use {source}, which bills the API", fix)
 
 
 def _skill_named(prompt: str) -> str | None:
@@ -154,13 +144,8 @@ def _outranked(
             again[name] = value
         elif filled[name] not in (value, user.variables[name]):
             # Our settings are an argument, which other users of the computer can see.
-            raise Halt(
-                fail(
-                    Cause.SETTINGS,
-                    f"`env` in Claude Code's settings would replace this job's {name}",
-                    "remove it from one of the two",
-                )
-            )
+            text = f"`env` in Claude Code's settings would replace this job's {name}"
+            raise Halt(fail(Cause.SETTINGS, text, "remove it from one of the two"))
     return again
 
 

@@ -85,13 +85,8 @@ def _read(path: Path) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
-        raise Halt(
-            fail(
-                Cause.SETTINGS,
-                f"cannot read {path} ({error}), so its rules cannot be kept",
-                "fix it",
-            )
-        ) from None
+        text = f"cannot read {path} ({error}), so its rules cannot be kept"
+        raise Halt(fail(Cause.SETTINGS, text, "fix it")) from None
     return settings if isinstance(settings, dict) else {}
 
 

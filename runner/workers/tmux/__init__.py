@@ -8,7 +8,6 @@ from runner.model.verdict import WorkResult
 from runner.process.run import Run
 from runner.store.applied import Applied
 from runner.store.folder import JobFolder
-from runner.store.record import Record
 from runner.workers.probe import ask
 from runner.workers.prompt import live_briefing
 from runner.workers.worker import Preview, Worker
@@ -25,10 +24,8 @@ class LiveSession(Worker):
             fix = "start the agent in that session, or correct `tmux`"
             yield failing(f"tmux has no session {self.job.tmux}", fix)
 
-    def preview(
-        self, applied: Applied, folder: JobFolder, record: Record, environment: Mapping[str, str]
-    ) -> Preview:
-        return Preview(prompt=live_briefing(self.job, folder, record, {}))
+    def preview(self, run: Run) -> Preview:
+        return Preview(prompt=live_briefing(run, {}))
 
     def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:
         from runner.workers.tmux.delivery import deliver

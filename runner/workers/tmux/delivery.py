@@ -19,8 +19,7 @@ from runner.store.folder import locked
 from runner.workers.prompt import live_briefing
 from runner.workers.tmux.input_box import holds_only, typed_text
 from runner.workers.tmux.pane import Tmux
-from runner.workers.tmux.session import Session, session_in
-from runner.workers.tmux.turn import Turn
+from runner.workers.tmux.session import Session, Turn, session_in
 
 POLL_SECONDS = 0.2
 CALM_SECONDS = 1
@@ -36,14 +35,12 @@ _LONGEST_LEAD = 200
 
 
 def deliver(run: Run, findings: Mapping[str, Any]) -> WorkResult:
-    prompt = live_briefing(run.job, run.folder, run.record, findings)
+    prompt = live_briefing(run, findings)
     tmux = Tmux(run)
     # Two jobs that share a slot would both find the box empty.
     with locked(Path(run.applied.home, "tmux.lock"), wait=4 * SUBMIT_SECONDS) as held:
         if not held:
-            raise Halt(
-                skip(Cause.BUSY, "other jobs kept typing into tmux; nothing was typed", _again(run))
-            )
+            raise _not_typed(run, Cause.BUSY, "other jobs kept typing into tmux")
         session = _find(run, tmux)
         for _ in _polls(run, CALM_SECONDS):
             _require_idle(run, tmux, session)
@@ -68,11 +65,8 @@ def _find(run: Run, tmux: Tmux) -> Session:
 
 
 def _no_agent(target: str) -> Verdict:
-    return fail(
-        Cause.NO_AGENT,
-        f"Claude Code is not running in tmux {target}, so nothing was typed",
-        "start it there",
-    )
+    text = f"Claude Code is not running in tmux {target}, so nothing was typed"
+    return fail(Cause.NO_AGENT, text, "start it there")
 
 
 def _require_idle(run: Run, tmux: Tmux, session: Session) -> None:
@@ -90,12 +84,12 @@ def _require_idle(run: Run, tmux: Tmux, session: Session) -> None:
         obstacle = "has unsent text in its input box"
     else:
         return
-    text = f"the agent in tmux {session.pane.name} {obstacle}; nothing was typed"
-    raise Halt(skip(cause, text, _again(run)))
+    raise _not_typed(run, cause, f"the agent in tmux {session.pane.name} {obstacle}")
 
 
-def _again(run: Run) -> str:
-    return f"`heartbeats run {run.job.name}` tries again"
+def _not_typed(run: Run, cause: Cause, why: str) -> Halt:
+    again = f"`heartbeats run {run.job.name}` tries again"
+    return Halt(skip(cause, f"{why}; nothing was typed", again))
 
 
 def _type(run: Run, tmux: Tmux, session: Session, prompt: str) -> str:
@@ -150,9 +144,8 @@ def _await_receipt(run: Run, session: Session, turn: Turn) -> Verdict | None:
         if has_receipt and status not in ("busy", "waiting"):
             return None
         if status is None:
-            return fail(
-                Cause.NO_AGENT, f"{where} exited before it gave a receipt", "start it again"
-            )
+            text = f"{where} exited before it gave a receipt"
+            return fail(Cause.NO_AGENT, text, "start it again")
         if not has_receipt and status != "idle":
             unsettled = now
         elif now - unsettled > SETTLE_SECONDS:

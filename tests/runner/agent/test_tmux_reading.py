@@ -5,7 +5,7 @@ import pytest
 from runner.model.receipt import BadReceipt, Receipt
 from runner.workers.tmux.input_box import holds_only, typed_text
 from runner.workers.tmux.pane import Screen, exact_target
-from runner.workers.tmux.turn import receipt_in
+from runner.workers.tmux.session import receipt_in
 
 RULE = "\x1b[38;5;244m" + "─" * 40
 ARROW = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
