@@ -3,8 +3,8 @@
 import time
 
 from benchmark.measure import heartbeats, peak, show, show_timing, timed, wake
+from runner.model.record import NOTHING_NEW
 from runner.store.applied import load_applied, save_applied
-from runner.store.line import NOTHING_NEW
 from runner.store.state import load_state, save_state
 from tests.testbed.beats import Beats
 from tests.testbed.history import Habits, fabricate

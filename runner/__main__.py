@@ -12,9 +12,8 @@ def main(path: str) -> int:
     import signal
 
     from runner.model.clock import Clock, adopt_zone
-    from runner.store.applied import load_applied
+    from runner.store.applied import INDEX_NAME, load_applied
     from runner.store.folder import JobFolder
-    from runner.store.index import INDEX_NAME
 
     clock, folder = Clock(), JobFolder(path)
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
@@ -35,16 +34,20 @@ def main(path: str) -> int:
 
 def record_crash(path: str, error: Exception) -> None:
     import contextlib
+    import json
     import traceback
 
     os.umask(0o077)
-    now, log = time.localtime(), os.path.join(path, "runner.log")
-    problem = " ".join(f"{type(error).__name__}: {error}".split())
-    line = (
-        f"FAIL {time.strftime('%Y-%m-%d %H:%M:%S run %Y%m%d-%H%M%S', now)}-0000 : the runner "
-        f"could not work ({problem}); run `heartbeats doctor`, or see {log}\n"
-    )
-    for name, mode, text in (
+    now, log = time.time(), os.path.join(path, "runner.log")
+    local = time.localtime(now)
+    run_id = time.strftime("%Y%m%d-%H%M%S-0000", local)
+    text = " ".join(f"the runner could not work ({type(error).__name__}: {error})".split())
+    fix = f"run `heartbeats doctor`, or see {log}"
+    line = f"FAIL {time.strftime('%Y-%m-%d %H:%M:%S', local)} run {run_id} : {text}; {fix}\n"
+    record = {"format": 2, "event": "run", "id": run_id, "started": now, "ended": now}
+    record |= {"cause": "crash", "text": text, "fix": fix, "utc_offset": local.tm_gmtoff}
+    for name, mode, content in (
+        ("history.jsonl", "a", f"\n{json.dumps(record)}\n"),
         ("status.txt", "w", line),
         ("runs.log", "a", line),
         ("runner.log", "w", traceback.format_exc()),
@@ -53,7 +56,7 @@ def record_crash(path: str, error: Exception) -> None:
             contextlib.suppress(OSError),
             open(os.path.join(path, name), mode, encoding="utf-8", errors="replace") as out,
         ):
-            out.write(text)
+            out.write(content)
 
 
 if __name__ == "__main__":

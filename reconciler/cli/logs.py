@@ -4,7 +4,7 @@ import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
 from reconciler.config.home import state_home
-from reconciler.jobs.history import find_line, latest_with_work, transcript_as_it_grows
+from reconciler.jobs.history import find_record, latest_with_work, transcript_as_it_grows
 from reconciler.jobs.lookup import folder_named
 from reconciler.views.run import line_json, step_lines
 from reconciler.views.status import status_line
@@ -24,14 +24,14 @@ def command(name: str, run_id: str | None, follow: bool, file: Path | None, as_j
     if follow and as_json:
         raise click.UsageError("--follow and --json do not go together.")
     folder = folder_named(state_home(), name, file)
-    line = find_line(folder, run_id) if run_id else latest_with_work(folder)
+    record = find_record(folder, run_id) if run_id else latest_with_work(folder)
     if follow:
-        for text in transcript_as_it_grows(folder, line):
+        for text in transcript_as_it_grows(folder, record.id):
             say_all(step_lines(steps_in(text)))
-        say(status_line(find_line(folder, line.run_id)))
+        say(status_line(find_record(folder, record.id)))
         return
-    steps = steps_in(read_text(folder.run(line.run_id).transcript) or "")
+    steps = steps_in(read_text(folder.run(record.id).transcript) or "")
     if as_json:
-        say_json(line_json(line) | {"steps": [step._asdict() for step in steps]})
+        say_json(line_json(record) | {"steps": [step._asdict() for step in steps]})
     else:
-        say(*step_lines(steps) if steps else [styled("(no output)", dim=True)], status_line(line))
+        say(*step_lines(steps) if steps else [styled("(no output)", dim=True)], status_line(record))

@@ -1,12 +1,13 @@
+import time
 from pathlib import Path
 
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
 from reconciler.config.home import state_home
-from reconciler.jobs.control import current_run, pause
 from reconciler.jobs.lookup import job_named
 from reconciler.views.terminal import say, say_json
+from runner.wake.control import current_run, pause
 
 
 @click.command()
@@ -16,7 +17,7 @@ from reconciler.views.terminal import say, say_json
 def command(names: tuple[str, ...], file: Path | None, as_json: bool) -> None:
     """No apply or run undoes it. A run in progress goes on."""
     jobs = [job_named(state_home(), name, file) for name in names]
-    done = [(job, pause(job)) for job in jobs]
+    done = [(job, pause(job.folder, time.time())) for job in jobs]
     if as_json:
         say_json([{"job": job.name, "changed": changed} for job, changed in done])
         return

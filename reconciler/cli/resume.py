@@ -1,12 +1,13 @@
+import time
 from pathlib import Path
 
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
 from reconciler.config.home import state_home
-from reconciler.jobs.control import resume
 from reconciler.jobs.lookup import job_named
 from reconciler.views.terminal import say, say_json
+from runner.wake.control import resume
 
 
 @click.command()
@@ -16,7 +17,7 @@ from reconciler.views.terminal import say, say_json
 def command(names: tuple[str, ...], file: Path | None, as_json: bool) -> None:
     """Each runs again from its next slot. The slots that passed meanwhile are not made up."""
     jobs = [job_named(state_home(), name, file) for name in names]
-    done = [(job, resume(job)) for job in jobs]
+    done = [(job, resume(job.folder, job.applied, time.time())) for job in jobs]
     if as_json:
         say_json([{"job": job.name, "changed": changed} for job, changed in done])
         return

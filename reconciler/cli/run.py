@@ -36,7 +36,7 @@ def command(
     start = in_foreground if foreground else through_scheduler
     try:
         with working(f"Running {name}"):
-            line = wait_for_run(job, start_run(job, start, force=force), start)
+            record = wait_for_run(job, start_run(job, start, force=force), start)
     except KeyboardInterrupt:
         raise CannotProceed(
             f"No longer waiting. To end the run: `heartbeats stop {name}`"
@@ -44,10 +44,10 @@ def command(
     if as_json:
         from reconciler.views.run import line_json
 
-        say_json({"job": name, **line_json(line)})
+        say_json({"job": name, **line_json(record)})
     else:
-        say(status_line(line))
-    sys.exit(int(line.word != Word.OK))
+        say(status_line(record))
+    sys.exit(int(record.word != Word.OK))
 
 
 def _warn_if_unapplied(job: AppliedJob) -> None:

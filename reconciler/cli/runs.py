@@ -1,3 +1,4 @@
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -9,7 +10,7 @@ from reconciler.jobs.lookup import folder_named
 from reconciler.views.run import line_json, run_facts, run_json
 from reconciler.views.status import status_line
 from reconciler.views.terminal import fact_lines, say, say_all, say_json
-from runner.store import history
+from runner.store import records_back
 
 
 @click.command()
@@ -26,16 +27,16 @@ def command(
         raise click.UsageError("-n is for the list of runs; leave it out, or leave out ID.")
     folder = folder_named(state_home(), name, file)
     if run_id is None:
-        lines = history(folder, count or 20)
+        records = list(islice(records_back(folder), count or 20))[::-1]
         if as_json:
-            say_json([line_json(line) for line in lines])
+            say_json(list(map(line_json, records)))
         else:
-            say_all(map(status_line, lines) if lines else [f"{name} has no finished run yet."])
+            say_all(map(status_line, records) if records else [f"{name} has no finished run yet."])
         return
     run = past_run(folder, run_id)
     if as_json:
         say_json(run_json(run))
         return
-    say(status_line(run.line), *fact_lines(run_facts(run), "  "))
+    say(status_line(run.record), *fact_lines(run_facts(run), "  "))
     if run.report:
         say("", *run.report.splitlines())

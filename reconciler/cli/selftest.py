@@ -15,8 +15,7 @@ from reconciler.views import selftest as view
 from reconciler.views.run import line_json
 from reconciler.views.status import status_line
 from reconciler.views.terminal import agrees, joined, say, say_all, say_json, working
-from runner.model import local_time
-from runner.store import Line
+from runner.model import Record, local_time
 
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
@@ -32,7 +31,7 @@ def command(no_agent: bool, yes: bool, file: Path | None, as_json: bool) -> None
     The job reaches Claude Code as your file's `defaults` say: by their env, claude, path, wrap,
     model and billing. The exit code is 1 if a step fails.
     """
-    home, runs, failure = state_home(), list[Line](), None
+    home, runs, failure = state_home(), list[Record](), None
     # With --json, the steps still show, but on standard error.
     with sole_selftest(home), contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         trial = Trial(choose_file(home, file, with_agent=not no_agent))
@@ -48,7 +47,7 @@ def command(no_agent: bool, yes: bool, file: Path | None, as_json: bool) -> None
             raise CannotProceed("\nInterrupted before the test was complete.") from None
     if as_json:
         outcome = {"ok": not failure, "scheduler": trial.file.scheduler, "failure": failure}
-        say_json(outcome | {"runs": [line_json(line) for line in runs]})
+        say_json(outcome | {"runs": [line_json(record) for record in runs]})
     sys.exit(int(bool(failure)))
 
 
@@ -61,7 +60,7 @@ def _propose(trial: Trial, yes: bool) -> None:
         sys.exit(1)
 
 
-def _prove(trial: Trial, runs: list[Line]) -> None:
+def _prove(trial: Trial, runs: list[Record]) -> None:
     scheduler = trial.file.scheduler
     say_all(view.step_lines(1, f"Installing {trial.entry}"))
     with working("Installing"):
@@ -82,9 +81,9 @@ def _prove(trial: Trial, runs: list[Line]) -> None:
     _judge(trial, runs[-1])
 
 
-def _judge(trial: Trial, line: Line) -> None:
-    say(joined("    ", status_line(trial.as_shown(line))))
-    trial.require_ok(line)
+def _judge(trial: Trial, record: Record) -> None:
+    say(joined("    ", status_line(trial.as_shown(record))))
+    trial.require_ok(record)
 
 
 @contextlib.contextmanager

@@ -8,8 +8,8 @@ from reconciler.errors import CannotProceed
 from reconciler.jobs.alarm import Alarm
 from reconciler.views.status import status_line
 from reconciler.views.terminal import joined, say
-from runner.model import Clock, counted
-from runner.store import Line, locked, make_folder
+from runner.model import Clock, Record, counted
+from runner.store import locked, make_folder
 
 
 @click.command()
@@ -33,5 +33,5 @@ def command() -> None:
         alarm.ring_until_told_to_quit()
 
 
-def _show_line(job: str, line: Line) -> None:
-    say(joined(f"{job}: ", status_line(line)))
+def _show_line(job: str, record: Record) -> None:
+    say(joined(f"{job}: ", status_line(record)))

@@ -45,7 +45,7 @@ def command(name: str | None, notify: bool, file: Path | None, as_json: bool) ->
     if notify:
         from reconciler.jobs.announce import send_table
 
-        send_table(statuses, now)
+        send_table(statuses, lambda rows: click.unstyle("\n".join(status_table(rows, now))), now)
     sys.exit(int(any(status.needs_person for status in statuses)))
 
 

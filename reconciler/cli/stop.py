@@ -19,8 +19,8 @@ def command(name: str, file: Path | None, as_json: bool) -> None:
     """Everything that the run started ends with it. The next slot runs as usual."""
     folder = folder_named(state_home(), name, file)
     with working(f"Stopping {name}"):
-        line = stop(folder)
+        record = stop(folder)
     if as_json:
-        say_json({"job": name, "stopped": line and line_json(line)})
+        say_json({"job": name, "stopped": record and line_json(record)})
     else:
-        say(status_line(line) if line else f"{name} is not running.")
+        say(status_line(record) if record else f"{name} is not running.")

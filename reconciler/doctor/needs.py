@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from reconciler.jobs.lookup import AppliedJob
 from reconciler.planning.checks import Checker
 from reconciler.planning.programs import first_words, programs_named, programs_needed
-from runner.model import Finding, Halt, Job, failing, warning
+from runner.model import Applied, Finding, Halt, Job, failing, warning
 from runner.process import find_program, job_environment, plain_environment
-from runner.store import Applied, JobFolder, SecretError, Secrets
+from runner.store import JobFolder, SecretError, Secrets
 from runner.workers import task, worker_for
 
 LEAST_FREE_BYTES = 20 * 2**20

@@ -19,7 +19,7 @@ from renderers import scheduler_named
 from renderers.entry import PREFIX
 from renderers.scheduler import SchedulerError
 from runner.model import WATCHDOG, Finding, failing, in_zone_of, noted, passing, warning
-from runner.store import Damaged, JobFolder, read_status, watchdog_folder
+from runner.store import Damaged, JobFolder, load_state, watchdog_folder
 
 _ON_LINUX = ["systemd", "cron"]
 RECENT_SECONDS = 3600
@@ -129,7 +129,7 @@ def check_watchdog(plans: Mapping[str, Plan], home: Path, now: float) -> Iterato
         changes = (change for change in found.changes if change.job == WATCHDOG and change.after)
         findings = [finding.of() for change in changes for finding in _drift(change, found)]
         folder = JobFolder(watchdog_folder(home))
-        if (crash := read_status(folder)) and now - crash.instant < RECENT_SECONDS:
+        if (crash := load_state(folder, None).last) and now - crash.instant < RECENT_SECONDS:
             text = f"it crashed at {crash.time}"
             findings.append(failing(text, f"see {folder.runner_log}"))
         if host := found.desired.get(WATCHDOG):

@@ -7,7 +7,7 @@ from reconciler.config.home import folder_for
 from reconciler.editing.draft import Draft
 from reconciler.planning.checks import Checker
 from reconciler.planning.desired import DesiredState
-from runner.store import Applied
+from runner.model import Applied
 
 
 class Addition(NamedTuple):

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from runner.model import Clock
-from runner.store import NOT_FINISHED, Damaged, JobFolder, Line, Listing, load_index, read_status
+from runner.model import Clock, Record
+from runner.store import Damaged, JobFolder, Listing, load_index, load_state
 from runner.wake.sweep import sweep
 
 
@@ -15,13 +15,13 @@ class Alarm:
         self,
         home: Path,
         clock: Clock,
-        on_line: Callable[[str, Line], None],
+        on_line: Callable[[str, Record], None],
         on_problem: Callable[[str], None],
     ) -> None:
         self.home, self.clock, self.on_line, self.on_problem = home, clock, on_line, on_problem
         self.folders = self._folders()
-        self.shown: dict[str, Line | None] = {
-            name: read_status(folder) for name, folder in self.folders.items()
+        self.shown: dict[str, Record | None] = {
+            name: load_state(folder, None).last for name, folder in self.folders.items()
         }
         self.problems: list[str] = []
 
@@ -48,10 +48,10 @@ class Alarm:
     def _show_new_lines(self) -> None:
         for name, folder in self.folders.items():
             with contextlib.suppress(OSError):
-                line = read_status(folder)
-                if line and line != self.shown.get(name) and line.summary != NOT_FINISHED:
-                    self.shown[name] = line
-                    self.on_line(name, line)
+                record = load_state(folder, None).last
+                if record and record != self.shown.get(name):
+                    self.shown[name] = record
+                    self.on_line(name, record)
 
     def _folders(self) -> dict[str, JobFolder]:
         jobs = load_index(self.home).jobs

@@ -1,21 +1,30 @@
 """Sending a notice that a person asked for to the jobs' own channels, once each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
-
-import click
 
 from reconciler.errors import CannotProceed
 from reconciler.jobs.status import JobStatus
-from reconciler.views.status import status_table
-from runner.model import counted
-from runner.notices import COMMAND, Notice, channel_name, channels_of, send
-from runner.store import Applied, Secrets, new_run_id
+from runner.model import (
+    COMMAND,
+    Applied,
+    Notice,
+    Problem,
+    Word,
+    channel_name,
+    channels_of,
+    counted,
+    new_run_id,
+)
+from runner.notices import send
+from runner.store import Secrets
 
 Destination = tuple[str, str | None, object]
 
 
-def send_table(statuses: Sequence[JobStatus], now: float) -> None:
+def send_table(
+    statuses: Sequence[JobStatus], table: Callable[[Sequence[JobStatus]], str], now: float
+) -> None:
     """Each channel gets the rows of the jobs that use it, and no others."""
     if not statuses:
         raise CannotProceed("Not sent: with no job applied, there is no channel to send to.")
@@ -29,8 +38,7 @@ def send_table(statuses: Sequence[JobStatus], now: float) -> None:
         rows += [status for status in statuses if status.applied is None]
         troubled = sum(row.needs_person for row in rows)
         title = f"heartbeats: {counted(len(rows), 'job')}, {troubled or 'none'} in trouble"
-        text = click.unstyle("\n".join(status_table(rows, now)))
-        notice = Notice(new_run_id(now), "FAIL" if troubled else "OK", title, text)
+        notice = Notice(new_run_id(now), Word.FAIL if troubled else Word.OK, title, table(rows))
         problems.append(send(applied, Secrets(applied.job.secrets), channel, notice))
     if any(problems):
         raise CannotProceed("\n".join(f"Not sent: {problem}" for problem in problems if problem))
@@ -40,7 +48,7 @@ class Tested(NamedTuple):
     channel: str
     """Its name, which gives no token away."""
     jobs: list[str]
-    problem: str | None
+    problem: Problem | None
 
 
 def send_test(jobs: Iterable[Applied], now: float) -> Iterator[Tested]:
@@ -48,7 +56,7 @@ def send_test(jobs: Iterable[Applied], now: float) -> Iterator[Tested]:
     for applied in jobs:
         for destination in _destinations(applied):
             users.setdefault(destination, []).append(applied)
-    notice = Notice(new_run_id(now), "OK", "heartbeats: test", "A test notice from heartbeats.")
+    notice = Notice(new_run_id(now), Word.OK, "heartbeats: test", "A test notice from heartbeats.")
     for (channel, *_), group in users.items():
         problem = send(group[0], Secrets(group[0].job.secrets), channel, notice)
         yield Tested(channel_name(channel), [applied.job.name for applied in group], problem)

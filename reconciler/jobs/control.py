@@ -1,4 +1,4 @@
-"""Running, pausing, resuming and stopping an applied job."""
+"""Asking for a run or its end, and waiting for that."""
 
 import contextlib
 import math
@@ -8,30 +8,19 @@ from collections.abc import Callable
 
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
-from reconciler.planning.desired import runner_command
-from runner.model import Clock, local_time, slots
+from runner.model import Record, local_time, new_run_id, runner_command
 from runner.store import (
-    NOT_FINISHED,
-    Damaged,
-    Hold,
     JobFolder,
-    Line,
     Request,
     asking_to_stop,
-    load_applied,
     load_hold,
     load_request,
     load_state,
-    locked,
-    logged,
-    new_run_id,
-    read_status,
+    recent_record,
     remove,
-    save_hold,
     save_request,
-    save_state,
 )
-from runner.wake.conclude import conclude_dead_run
+from runner.wake.control import bury, current_run
 from runner.wake.sweep import start_through_scheduler
 
 POLL_SECONDS = 0.02
@@ -50,8 +39,8 @@ def through_scheduler(job: AppliedJob) -> None:
 
 def in_foreground(job: AppliedJob) -> None:
     """The entry's own command, without the scheduler. Ctrl+C stops the run."""
-    python, environment = job.applied.start[0], job.applied.recorded.environment
-    command = runner_command(str(job.folder.path), python)
+    environment = job.applied.recorded.environment
+    command = runner_command(str(job.folder.path), job.applied.start[0])
     request, quiet = load_request(job.folder, time.time()), subprocess.DEVNULL
     # Its own session, or Ctrl+C would reach it first and be recorded as a shutdown.
     runner = subprocess.Popen(
@@ -68,7 +57,7 @@ def in_foreground(job: AppliedJob) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             runner.wait(1)
             return True
-        if request is None or not _has_ended(job, request.run_id):
+        if request is None or not _has_ended(job.folder, request.run_id):
             return False
         return current_run(job.folder) is not None or not job.folder.is_locked()
 
@@ -78,11 +67,6 @@ def in_foreground(job: AppliedJob) -> None:
         if stop(job.folder) is None:
             runner.terminate()
             raise
-
-
-def current_run(folder: JobFolder) -> str | None:
-    line = read_status(folder)
-    return line.run_id if line and line.summary == NOT_FINISHED and folder.is_locked() else None
 
 
 def start_run(job: AppliedJob, start: Starter = through_scheduler, *, force: bool = False) -> str:
@@ -105,92 +89,61 @@ def start_run(job: AppliedJob, start: Starter = through_scheduler, *, force: boo
             f"{job.name} did not start within {START_SECONDS} seconds. See `heartbeats status "
             f"{job.name}` and `heartbeats doctor`."
         )
-    status = read_status(job.folder)
-    if not (status and status.run_id == request.run_id) and not logged(job.folder, request.run_id):
+    if not _record_of(job.folder, request.run_id):
         raise CannotProceed(f"{job.name} was run or paused by someone else at the same moment.")
     return request.run_id
 
 
-def wait_for_run(job: AppliedJob, run_id: str, start: Starter = through_scheduler) -> Line:
-    while not _wait(lambda: _has_ended(job, run_id), 1):
-        if not job.folder.is_locked() and not _has_ended(job, run_id):
+def wait_for_run(job: AppliedJob, run_id: str, start: Starter = through_scheduler) -> Record:
+    while not _wait(lambda: _has_ended(job.folder, run_id), 1):
+        if not job.folder.is_locked() and not _has_ended(job.folder, run_id):
             # Its runner died. Another wake ends what it left running and records that.
             start(job)
-            _wait(lambda: _has_ended(job, run_id), START_SECONDS)
+            _wait(lambda: _has_ended(job.folder, run_id), START_SECONDS)
             break
-    line = logged(job.folder, run_id) or read_status(job.folder)
-    if line is None or line.run_id != run_id:
+    if (record := _record_of(job.folder, run_id)) is None:
         raise CannotProceed(f"Run {run_id} left no line in {job.folder.path}. Is the disk full?")
-    return line
+    return record
 
 
-def pause(job: AppliedJob) -> bool:
-    """False if the job was held already."""
-    if load_hold(job.folder):
-        return False
-    try:
-        save_hold(job.folder, Hold("PAUSED", f"paused by hand at {local_time(time.time())}"))
-    except OSError:
-        job.folder.hold.touch(0o600)  # an empty one holds too, and fits on a full disk
-    return True
+def stop(folder: JobFolder) -> Record | None:
+    """The run that was going, or None if none was. A deleted job has runs too."""
+    if (run := current_run(folder)) is None:
+        return bury(folder)
 
+    def has_stopped() -> bool:
+        return _has_ended(folder, run.id) or not folder.is_locked()
 
-def resume(job: AppliedJob) -> bool:
-    """False if the job was not held. The slots that passed meanwhile are not made up."""
-    if not load_hold(job.folder):
-        return False
-    schedule = job.applied.job.schedule
-    # With no run going, the lock is held only while notices are sent, such as the pause's own.
-    wait = 0 if current_run(job.folder) else STOP_SECONDS
-    with locked(job.folder.lock, wait=wait) as held, job.on_its_clock():
-        if held:
-            state = load_state(job.folder, schedule)._replace(failures=0)
-            if (slot := next(schedule.up_to(time.time()), None)) is not None:
-                state = slots.settle(schedule, state, slot)
-            save_state(job.folder, state)
-        remove(job.folder.hold)
-    return True
-
-
-def stop(folder: JobFolder) -> Line | None:
-    """The last line of the run that was going, or None if none was. A deleted job has runs too."""
-    if (run_id := current_run(folder)) is None:
-        return _bury(folder)
-    with asking_to_stop(folder, run_id):
-        if not _wait(lambda: current_run(folder) != run_id, STOP_SECONDS):
-            raise CannotProceed(f"Run {run_id} was asked to stop, but is still going.")
-    return logged(folder, run_id) or read_status(folder)
-
-
-def _bury(folder: JobFolder) -> Line | None:
-    """What a dead runner started is still going, and the user wants it ended."""
-    with contextlib.suppress(Damaged), locked(folder.lock, wait=0) as held:
-        applied = load_applied(folder) if held else None
-        if applied and (state := load_state(folder, applied.job.schedule)).running:
-            conclude_dead_run(folder, applied, state, Clock())
-            return read_status(folder)
-    return None
+    with asking_to_stop(folder, run.id):
+        if not _wait(has_stopped, STOP_SECONDS):
+            raise CannotProceed(f"Run {run.id} was asked to stop, but is still going.")
+    return _record_of(folder, run.id)
 
 
 def _refuse_if_unable(job: AppliedJob, *, needs_entry: bool) -> None:
     name, applied = job.name, job.applied
     if hold := load_hold(job.folder):
         raise CannotProceed(f"{name} is {hold.reason}. `heartbeats resume {name}` releases it.")
-    if applied.ends and slots.has_ended(applied, time.time()):
+    if applied.ends and applied.has_ended(time.time()):
         raise CannotProceed(f"{name} ended at {local_time(applied.ends)}. Change its `until`.")
     if needs_entry and not applied.job.enabled:
         raise CannotProceed(f"{name} has `enabled: false`. To run it anyway, add --foreground.")
-    if run_id := current_run(job.folder):
+    if run := current_run(job.folder):
         raise CannotProceed(
-            f"{name} is running already (run {run_id}). "
+            f"{name} is running already (run {run.id}). "
             f"Follow it with `heartbeats logs {name} -f`, or end it with `heartbeats stop {name}`."
         )
 
 
-def _has_ended(job: AppliedJob, run_id: str) -> bool:
+def _record_of(folder: JobFolder, run_id: str) -> Record | None:
+    running = load_state(folder, None).running
+    return running if running and running.id == run_id else recent_record(folder, run_id)
+
+
+def _has_ended(folder: JobFolder, run_id: str) -> bool:
     """Its notices may still be on their way, but everything about it has been stored."""
-    running = load_state(job.folder, job.applied.job.schedule).running
-    return not (running and running.id == run_id) and logged(job.folder, run_id) is not None
+    running = load_state(folder, None).running
+    return not (running and running.id == run_id) and recent_record(folder, run_id) is not None
 
 
 def _wait(condition: Callable[[], bool], seconds: float) -> bool:

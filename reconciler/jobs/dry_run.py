@@ -6,10 +6,10 @@ from typing import NamedTuple
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
 from runner.gates import allowance
-from runner.model import Clock, Command, Halt
+from runner.model import Clock, Command, Halt, Record, new_run_id
 from runner.model.keys import job_gates
 from runner.process import Run, plain_environment
-from runner.store import Record, load_ledger, new_run_id
+from runner.store import load_ledger
 from runner.workers import worker_for
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from reconciler.config.find import path_named
 from reconciler.config.home import default_state_dir
 from reconciler.errors import CannotProceed
-from runner.model import in_zone_of, one_line
-from runner.store import Applied, JobFolder, Listing, load_applied, load_index
+from runner.model import Applied, in_zone_of, one_line
+from runner.store import Damaged, JobFolder, Listing, load_applied, load_index
 
 
 class AppliedJob(NamedTuple):
@@ -58,5 +58,5 @@ def job_named(home: Path, name: str, file: Path | None = None) -> AppliedJob:
 def open_job(folder: JobFolder) -> AppliedJob:
     applied = load_applied(folder)
     if applied is None:
-        raise CannotProceed(f"{folder.job} is missing. `heartbeats apply` restores it.")
+        raise Damaged(f"{folder.job} is missing", "`heartbeats apply` restores it")
     return AppliedJob(folder, applied)

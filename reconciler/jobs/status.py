@@ -3,41 +3,55 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob, open_job
-from runner.model import Word, counted, local_time, roughly, slots
-from runner.notices import load_waiting
-from runner.store import (
-    NOT_FINISHED,
+from runner.model import (
     Applied,
+    JobState,
+    Problem,
+    Record,
+    State,
+    Word,
+    counted,
+    first_overdue,
+    local_time,
+    roughly,
+)
+from runner.store import (
     Damaged,
     JobFolder,
-    Line,
-    State,
-    history,
     load_hold,
     load_ledger,
     load_state,
-    read_status,
+    load_waiting,
     read_text,
 )
 
 
 class JobStatus(NamedTuple):
     job: str
-    state: str
-    """OK, FAIL, SKIP, ENDED, NEW, RUNNING, LATE or PAUSED."""
+    state: JobState
     folder: JobFolder
     applied: Applied | None = None
     """None if `job.json` cannot be read."""
-    line: Line | None = None
-    reason: str | None = None
-    """Why the state is not the line's own word."""
+    record: Record | None = None
+    reason: Problem | None = None
+    """Why the state is not the record's own word."""
     needs_person: bool = False
     next: int | None = None
     spent_today: float = 0
     spent_this_month: float = 0
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+    @property
+    def can_spend(self) -> bool:
+        return bool(self.spent_this_month or (self.applied and self.applied.job.is_metered))
+
+    @property
+    def record_adds_something(self) -> bool:
+        """To what the state and its reason say."""
+        record = self.record
+        has_ended_so = record and record.word == Word.ENDED and self.state == JobState.ENDED
+        return bool(record and record.ended and not has_ended_so)
 
 
 def status_of(name: str, folder: JobFolder, now: float) -> JobStatus:
@@ -46,91 +60,73 @@ def status_of(name: str, folder: JobFolder, now: float) -> JobStatus:
         job = open_job(folder)
         with job.on_its_clock():
             return _status(job, now)
-    except (Damaged, CannotProceed, OSError) as error:
-        return JobStatus(name, "FAIL", folder, reason=str(error), needs_person=True)
+    except (Damaged, OSError) as error:
+        reason = error.problem if isinstance(error, Damaged) else Problem(str(error))
+        return JobStatus(name, JobState.FAIL, folder, reason=reason, needs_person=True)
 
 
 def _status(job: AppliedJob, now: float) -> JobStatus:
     folder, applied = job
-    state, line = load_state(folder, applied.job.schedule), read_status(folder)
-    is_running = False
-    if state.running or (line and line.summary == NOT_FINISHED):
+    state, is_running = load_state(folder, applied.job.schedule), False
+    if state.running:
         is_running = folder.is_locked()
         # The run may have ended since the first look.
-        state, line = load_state(folder, applied.job.schedule), read_status(folder)
-    line = line or _in_place_of_lost_line(folder, state)
-    is_running = is_running and bool(line and line.summary == NOT_FINISHED)
-    word, reason, needs_person = _state(job, state, line, is_running, now)
+        state = load_state(folder, applied.job.schedule)
+    word, reason, needs_person = _state(job, state, is_running, now)
     ledger = load_ledger(folder)
-    stopped = word in ("PAUSED", "ENDED")
+    stopped = word in (JobState.PAUSED, JobState.ENDED)
     return JobStatus(
         job.name,
         word,
         folder,
         applied,
-        line,
+        state.latest,
         reason,
         needs_person,
-        next=None if stopped else next(slots.upcoming(applied, now), None),
+        next=None if stopped else next(applied.upcoming(now), None),
         spent_today=ledger.on_day(now),
         spent_this_month=ledger.in_month(now),
         warnings=tuple(_warnings(job)),
     )
 
 
-def _in_place_of_lost_line(folder: JobFolder, state: State) -> Line | None:
-    """An earlier run's OK must not stand in for a later run's line."""
-    if state.running:
-        return state.running.line
-    floor = state.last_slot[0] if state.last_slot else 0
-    return next((line for line in history(folder, 1) if line.instant >= floor), None)
-
-
 def _state(
-    job: AppliedJob, state: State, line: Line | None, is_running: bool, now: float
-) -> tuple[str, str | None, bool]:
-    folder, applied = job
-    if is_running and line:
-        return "RUNNING", f"running for {roughly(max(now - line.instant, 0))}", False
+    job: AppliedJob, state: State, is_running: bool, now: float
+) -> tuple[JobState, Problem | None, bool]:
+    (folder, applied), record = job, state.latest
+    if is_running and record and record.ended is None:
+        running = f"running for {roughly(max(now - record.started, 0))}"
+        return JobState.RUNNING, Problem(running), False
     if hold := load_hold(folder):
         release = f"`heartbeats resume {job.name}` releases it"
-        return hold.state, f"{hold.reason}; {release}", hold.needs_person
+        return hold.state, Problem(hold.reason, release), hold.needs_person
     if not applied.job.enabled:
-        return "PAUSED", "switched off by `enabled: false`", False
-    if applied.ends and slots.has_ended(applied, now):
-        return "ENDED", f"ended at {local_time(applied.ends)}, as `until` says", False
-    if (slot := _overdue(applied, state, now)) is not None:
-        check = "is `heartbeats start` running?" if applied.scheduler == "builtin" else None
-        check = check or "`heartbeats doctor` looks for the cause"
-        return "LATE", f"the slot of {local_time(slot)} has not run; {check}", True
-    if line is None:
-        return "NEW", "has not run yet", False
-    if line.summary == NOT_FINISHED:
-        return "FAIL", "its runner died mid-run (a shutdown or a kill?)", True
-    if line.word == Word.ENDED:
-        return "NEW", "has not run since it was started again", False
-    if line.word != Word.FAIL and (failure := state.failed_work):
+        return JobState.PAUSED, Problem("switched off by `enabled: false`"), False
+    if applied.ends and applied.has_ended(now):
+        ended = f"ended at {local_time(applied.ends)}, as `until` says"
+        return JobState.ENDED, Problem(ended), False
+    if (slot := first_overdue(applied, state, now)) is not None:
+        check = "`heartbeats doctor` looks for the cause"
+        if applied.scheduler == "builtin":
+            check = "is `heartbeats start` running?"
+        return JobState.LATE, Problem(f"the slot of {local_time(slot)} has not run", check), True
+    if record is None:
+        return JobState.NEW, Problem("has not run yet"), False
+    if record.ended is None:
+        return JobState.FAIL, Problem("its runner died mid-run (a shutdown or a kill?)"), True
+    if record.word == Word.ENDED:
+        return JobState.NEW, Problem("has not run since it was started again"), False
+    if record.word != Word.FAIL and (failure := state.failed_work):
         clear = f"only work that succeeds clears this: `heartbeats run {job.name} --force`"
-        clear += ", if its budget allows" * applied.job.is_metered
-        return "FAIL", f"the work failed at {failure.time[:16]} ({failure.summary}); {clear}", True
-    return line.word, None, line.word == Word.FAIL
+        clear += ", if its budget allows" if applied.job.is_metered else ""
+        cause = f"the work failed at {failure.time[:16]} ({failure.summary})"
+        return JobState.FAIL, Problem(cause, clear), True
+    return JobState(record.word), None, record.word == Word.FAIL
 
 
-def _overdue(applied: Applied, state: State, now: float) -> int | None:
-    """Asked of a moment ago too: a job that runs every minute always has a fresh newest slot."""
-    newest = slots.owed(applied, state, now)
-    if newest is None:
-        return None
-    for debt in (newest, slots.owed(applied, state, now - slots.ON_TIME - 1)):
-        overtaken = debt and state.last_slot and debt.slot < state.last_slot[0] < newest.slot
-        if debt and debt.is_late(now) and not overtaken:
-            return debt.slot
-    return None
-
-
-def _warnings(job: AppliedJob) -> Iterator[str]:
+def _warnings(job: AppliedJob) -> Iterator[Problem]:
     if waiting := [item for item in load_waiting(job.folder) if item.problem]:
         count = len({item.notice.id for item in load_waiting(job.folder)})
-        yield f"{counted(count, 'notice')} not delivered yet ({waiting[0].problem})"
+        yield Problem(f"{counted(count, 'notice')} not delivered yet ({waiting[0].problem})")
     if job.applied.job.ping and (problem := read_text(job.folder.ping_problem)):
-        yield f"the last ping failed ({problem})"
+        yield Problem(f"the last ping failed ({problem})")

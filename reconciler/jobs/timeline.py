@@ -1,26 +1,29 @@
-"""A job's week as counts of beats. A beat is a run, or a slot that passed without one."""
+"""A job's week as counts of marks. A mark is a run, or a slot that passed without one."""
 
-import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta
-from itertools import takewhile
+from enum import StrEnum
+from functools import lru_cache
+from pathlib import Path
 
-from reconciler.jobs.history import log_back_to
 from reconciler.jobs.status import JobStatus
-from runner.model import Schedule, Word, slots
-from runner.store import MISSED, NOTHING_NEW, Line, load_state
+from runner.model import Applied, Cause, JobState, Record, Release, Word, overdue, unpacked
+from runner.store import JobFolder, events_back, load_state
 
-KINDS = ("running", "failed", "missed", "worked", "skipped", "quiet")
-"""Where several beats share a period, the earliest of these stands for it."""
 DAYS = 7
 
-_KIND_OF_WORD = {"OK": "worked", "FAIL": "failed", "SKIP": "skipped", "ENDED": "skipped"}
-# Only what tells beats apart, so that a whole week is read in one pass: a week of 200 busy jobs
-# is over 100,000 lines, too many to make a `Line` of each.
-_BEAT = re.compile(rf"\n([A-Z]+) (.{{13}}).{{6}} run \S+ : ({NOTHING_NEW}(?=\n)|{MISSED}.*|)")
-_MINUTE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d")
+
+class Mark(StrEnum):
+    """Where several share a period, the earliest of these stands for it."""
+
+    RUNNING = "running"
+    FAILED = "failed"
+    MISSED = "missed"
+    WORKED = "worked"
+    SKIPPED = "skipped"
+    QUIET = "quiet"
 
 
 class Week:
@@ -30,73 +33,74 @@ class Week:
         self.now, self.hours = now, hours
         today = datetime.fromtimestamp(now).date()
         self.days = [today - timedelta(back) for back in reversed(range(DAYS))]
-        every_hour = [datetime.combine(day, time(hour)) for day in self.days for hour in range(24)]
-        self.starts = every_hour[::hours]
-        self._period_of = {f"{hour:%Y-%m-%d %H}": n // hours for n, hour in enumerate(every_hour)}
-        self._instants = [start.timestamp() for start in self.starts]
+        self.starts = [
+            datetime.combine(day, time(hour)) for day in self.days for hour in range(0, 24, hours)
+        ]
+        self._instants = tuple(start.timestamp() for start in self.starts)
 
     def period_at(self, instant: float) -> int:
         return bisect_right(self._instants, instant) - 1
 
-    def beats(self, status: JobStatus) -> dict[int, dict[str, int]]:
+    def marks(self, status: JobStatus) -> dict[int, Counter[Mark]]:
         """For each period that had any, how many of each kind."""
-        periods = defaultdict[int, dict[str, int]](dict)
-        for period, kind, count in self._counted(status):
-            periods[period][kind] = periods[period].get(kind, 0) + count
+        periods = defaultdict[int, Counter[Mark]](Counter)
+        if status.applied:
+            history = status.folder.history
+            version = (
+                (history.stat().st_size, history.stat().st_mtime) if history.exists() else None
+            )
+            stored = _stored(status.folder.path, self._instants, version, status.record)
+            unstored = _counted(self._unstored(status, status.applied), self._instants)
+            for (period, mark), count in (stored + unstored).items():
+                periods[period][mark] = count
         return periods
 
-    def _counted(self, status: JobStatus) -> Iterator[tuple[int, str, int]]:
-        if status.applied is None:
-            return
-        schedule, missed = status.applied.job.schedule, list(_overdue(status, self.now))
-        likely = len(schedule.times_of_day(self.days[-1])) * DAYS + 8
-        log = "\n".join(["", *log_back_to(status.folder, str(self.days[0]), likely), ""])
-        for (word, hour, summary), count in Counter(_BEAT.findall(log)).items():
-            if (period := self._period_of.get(hour)) is None or word not in _KIND_OF_WORD:
-                continue
-            kind = _kind(word, summary)
-            # Missed slots are logged when the computer is back, but belong where they were due.
-            if kind == "missed" and (named := self._slots_named(summary, schedule)):
-                missed += named
-            else:
-                yield period, kind, count
-        for period, count in Counter(map(self.period_at, missed)).items():
-            if period >= 0:
-                yield period, "missed", count
-        if status.state == "RUNNING":
-            yield self.period_at(self.now), "running", 1
-        elif status.line and status.line.run_id not in log:
-            # Its runner died, so it is not in the log until the next wake.
-            period = self._period_of.get(status.line.time[:13])
-            yield from [(period, kind_of(status.line), 1)] if period is not None else ()
-
-    def _slots_named(self, summary: str, schedule: Schedule) -> set[float]:
-        """A line names the first and the last. Those between them are the schedule's."""
-        ends = [datetime.fromisoformat(text).timestamp() for text in _MINUTE.findall(summary)]
-        if not ends:
-            return set()
-        floor = max(ends[0], self._instants[0])
-        return {*ends, *takewhile(lambda slot: slot >= floor, schedule.up_to(ends[-1]))}
+    def _unstored(self, status: JobStatus, applied: Applied) -> Iterator[tuple[float, Mark]]:
+        if status.state == JobState.LATE:
+            state = load_state(status.folder, applied.job.schedule)
+            yield from ((slot, Mark.MISSED) for slot in overdue(applied, state, self.now))
+        if status.state == JobState.RUNNING:
+            yield self.now, Mark.RUNNING
+        elif status.record and status.record.ended is None:
+            yield status.record.started, Mark.FAILED
 
 
-def kind_of(line: Line) -> str:
-    return _kind(line.word, line.summary)
+def mark_of(record: Record) -> Mark:
+    match record.word:
+        case Word.OK:
+            return Mark.QUIET if record.cause == Cause.QUIET else Mark.WORKED
+        case Word.FAIL:
+            return Mark.FAILED
+        case Word.SKIP | Word.ENDED:
+            return Mark.MISSED if record.cause == Cause.MISSED else Mark.SKIPPED
 
 
-def leading_kind(kinds: Iterable[str]) -> str:
-    return min(kinds, key=KINDS.index)
+def leading_mark(marks: Iterable[Mark]) -> Mark:
+    return min(marks, key=list(Mark).index)
 
 
-def _kind(word: str, summary: str) -> str:
-    if word == Word.OK and summary == NOTHING_NEW:
-        return "quiet"
-    return "missed" if word == Word.SKIP and summary.startswith(MISSED) else _KIND_OF_WORD[word]
+@lru_cache(maxsize=4096)
+def _stored(folder: Path, starts: tuple[float, ...], *version: object) -> Counter[tuple[int, Mark]]:
+    """A page asks every few seconds, and a week of 200 busy jobs is over 40,000 records."""
+    return _counted(_marks_since(JobFolder(folder), starts[0]), starts)
 
 
-def _overdue(status: JobStatus, now: float) -> Iterator[float]:
-    """While nothing wakes a job, nothing logs what it misses."""
-    if (applied := status.applied) and status.state == "LATE":
-        state = load_state(status.folder, applied.job.schedule)
-        if debt := slots.owed(applied, state, now):
-            yield from [debt.slot] * debt.is_late(now)
-            yield from slots.missed_before(applied, state, debt.slot)
+def _marks_since(folder: JobFolder, since: float) -> Iterator[tuple[float, Mark]]:
+    """Missed slots are recorded when the computer is back, but belong where they were due."""
+    for event in events_back(folder):
+        if isinstance(event, Release):
+            yield from ((slot, Mark.SKIPPED) for slot in unpacked(event.passed))
+        elif isinstance(event, Record):
+            if event.instant < since:
+                return
+            instants = unpacked(event.missed) if event.missed else [event.instant]
+            yield from ((instant, mark_of(event)) for instant in instants)
+
+
+def _counted(
+    marks: Iterable[tuple[float, Mark]], starts: Sequence[float]
+) -> Counter[tuple[int, Mark]]:
+    end = starts[-1] + (starts[-1] - starts[-2])
+    return Counter(
+        (bisect_right(starts, at) - 1, mark) for at, mark in marks if starts[0] <= at < end
+    )

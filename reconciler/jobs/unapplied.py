@@ -7,7 +7,8 @@ from typing import NamedTuple
 from reconciler.config.config import Config, digest_of
 from reconciler.config.home import folder_for
 from reconciler.errors import CannotProceed
-from runner.store import Applied, Index, load_index
+from runner.model import Applied
+from runner.store import Index, load_index
 
 
 class Unapplied(NamedTuple):

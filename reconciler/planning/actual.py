@@ -12,17 +12,8 @@ from reconciler.planning.changes import Installed
 from renderers import NAMES, scheduler_named
 from renderers.entry import Entry, Marker
 from renderers.scheduler import SchedulerError
-from runner.model import WATCHDOG, Job
-from runner.store import (
-    Applied,
-    Damaged,
-    Index,
-    JobFolder,
-    TooNew,
-    listing_of,
-    load_applied,
-    load_index,
-)
+from runner.model import WATCHDOG, Applied, Job
+from runner.store import Damaged, Index, JobFolder, TooNew, listing_of, load_applied, load_index
 
 _PLACELESS_KEYS = ("schedule", "prompt", "skill", "command")
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reconciler.planning.changes import Change
-from runner.store import make_folder, new_run_id, replace
+from runner.model import new_run_id
+from runner.store import make_folder, replace
 
 KEPT = 50
 

@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from renderers.entry import Entry, Marker
-from runner.store import Applied
+from runner.model import Applied
 
 
 class Installed(NamedTuple):

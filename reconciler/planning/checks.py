@@ -9,10 +9,20 @@ from reconciler.planning.desired import interpreter
 from reconciler.planning.programs import programs_needed, unknown_first_words
 from renderers import scheduler_named
 from runner.gates import MissingFolder, split_pattern
-from runner.model import SECRET_REFERENCE, Finding, Job, Level, Problem, failing, warning
-from runner.notices import channel_name, desktop_command
+from runner.model import (
+    SECRET_REFERENCE,
+    Applied,
+    Finding,
+    Job,
+    Level,
+    Problem,
+    channel_name,
+    failing,
+    warning,
+)
+from runner.notices import desktop_command
 from runner.process import find_program, plain_environment
-from runner.store import Applied, SecretError, Secrets
+from runner.store import SecretError, Secrets
 from runner.workers import worker_for
 
 NOBODY_IS_TOLD = Problem(

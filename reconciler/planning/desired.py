@@ -12,9 +12,9 @@ from reconciler.planning.wakes import Wakes, wakes_for
 from reconciler.planning.zones import scheduler_clocks
 from renderers import scheduler_named
 from renderers.entry import Entry, Marker, Pattern
-from runner.model import WATCHDOG, Job, Schedule, slots
+from runner.model import WATCHDOG, Applied, Job, Schedule, runner_command
 from runner.process import without_console
-from runner.store import INDEX_NAME, Applied, watchdog_folder
+from runner.store import INDEX_NAME, watchdog_folder
 
 WATCHDOG_WAKES = (Pattern(minutes=(13, 43)),)
 """Away from the round minutes at which jobs start by themselves."""
@@ -50,7 +50,7 @@ class DesiredState:
             # A duration that is new to an old job counts from now, not from long ago.
             if isinstance(was.until, int) or not isinstance(job.until, int):
                 first_applied = earlier.first_applied
-            revived = job.until != was.until and slots.has_ended(earlier, self.now)
+            revived = job.until != was.until and earlier.has_ended(self.now)
             if (was.schedule, was.enabled) == (job.schedule, job.enabled) and not revived:
                 owes_from = earlier.owes_from
         return Applied(
@@ -71,7 +71,7 @@ class DesiredState:
         entry = Entry(
             job.name,
             marker,
-            runner_command(marker.folder),
+            runner_command(marker.folder, interpreter()),
             *self._wakes[job.schedule],
             enabled=job.enabled,
             wake_computer=job.wake,
@@ -80,19 +80,21 @@ class DesiredState:
 
 
 def is_over(applied: Applied, now: float) -> bool:
-    return next(slots.upcoming(applied, now), None) is None
+    return next(applied.upcoming(now), None) is None
 
 
 def watchdog(home: Path, scheduler: str) -> Installed:
     """It belongs to no file, so its marker names the list of jobs."""
     folder = watchdog_folder(home)
     marker = Marker(str(folder / INDEX_NAME), str(folder))
-    entry = Entry(WATCHDOG, marker, runner_command(marker.folder), WATCHDOG_WAKES, at_login=True)
+    entry = Entry(
+        WATCHDOG,
+        marker,
+        runner_command(marker.folder, interpreter()),
+        WATCHDOG_WAKES,
+        at_login=True,
+    )
     return Installed(WATCHDOG, scheduler, marker, scheduler_named(scheduler).prepare(entry), None)
-
-
-def runner_command(folder: str, python: str | None = None) -> tuple[str, ...]:
-    return (python or interpreter(), "-I", "-m", "runner", folder)
 
 
 @cache

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from reconciler.planning.changes import Change, Installed
 from renderers.entry import Entry
-from runner.model import Schedule
+from runner.model import Applied, Schedule
 from runner.model.keys import BUDGET_KEYS, FILE_KEYS, JOB_KEYS, Key, Type
-from runner.store import Applied
 
 _TEXT, _PATH, _PRIVATE = Key(Type.LINE, ""), Key(Type.PATH, ""), Key(Type.LINE, "", private=True)
 _KEYS = FILE_KEYS | JOB_KEYS

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from reconciler.planning.programs import programs_named
-from runner.model import Job
+from runner.model import Job, RecordedEnvironment
 from runner.process import find_program, search_path
-from runner.store import RecordedEnvironment
 from runner.workers import inherited_variables
 
 # Names and places only. Whatever could be a credential reaches a job through its `env`.

@@ -9,18 +9,18 @@ from reconciler.errors import CannotProceed
 from reconciler.planning.changes import Installed
 from reconciler.planning.plan import Plan
 from reconciler.planning.reused_folders import is_another_jobs
+from runner.model import Applied, new_run_id
 from runner.store import (
-    Applied,
     JobFolder,
     locked,
     make_folder,
-    new_run_id,
     patiently,
     private,
     remove,
     replace,
     save_applied,
 )
+from runner.wake.control import migrate
 
 
 class FolderChanges:
@@ -34,6 +34,8 @@ class FolderChanges:
             old, new = _folder(before), _folder(self._plan.desired.get(job))
             if old and new and (old.path == new.path or old.path.resolve() == new.path.resolve()):
                 old = None
+            if before and before.applied and (folder := old or new):
+                migrate(folder, before.applied)
             if new and after and after.applied:
                 self._write(new, after.applied, old)
             if old and old.job.exists():

@@ -4,8 +4,7 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from runner.model import Schedule
-from runner.store import Applied
+from runner.model import Applied, Schedule
 
 MONTH_DAYS = 31
 

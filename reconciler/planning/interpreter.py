@@ -4,9 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from reconciler.planning.desired import interpreter, runner_command
+from reconciler.planning.desired import interpreter
 from reconciler.planning.environment import Recorder
-from runner.model import Problem, one_line
+from runner.model import Problem, one_line, runner_command
 
 _INSTALL = "install heartbeats with `uv tool install` or `pipx install`, and apply from there"
 

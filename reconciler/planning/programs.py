@@ -7,10 +7,9 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
-from runner.model import Command, Job
+from runner.model import Applied, Command, Job
 from runner.model.keys import job_commands
 from runner.process import arguments_of, find_program, plain_environment, words_of
-from runner.store import Applied
 from runner.workers import commands_of, worker_for
 
 _PROGRAM = re.compile(r"(~/)?[\w./+-]+")

@@ -8,8 +8,8 @@ from reconciler.config.config import Config
 from reconciler.config.home import folder_for
 from reconciler.planning.actual import is_alike
 from reconciler.planning.changes import Change
-from runner.model import Finding, failing, warning
-from runner.store import Applied, Damaged, JobFolder, load_deleted
+from runner.model import Applied, Finding, failing, warning
+from runner.store import Damaged, JobFolder, load_deleted
 
 
 def check_reused_folders(

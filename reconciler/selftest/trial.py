@@ -20,26 +20,16 @@ from renderers.scheduler import SchedulerError
 from runner.model import (
     ON_TIME,
     WATCHDOG,
+    Cause,
     Clock,
+    Record,
     Schedule,
     Word,
     duration,
     local_time,
     one_line,
-    see_logs,
 )
-from runner.store import (
-    NOT_FINISHED,
-    Damaged,
-    JobFolder,
-    Line,
-    last_lines,
-    load_record,
-    locked,
-    make_folder,
-    read_status,
-    replace,
-)
+from runner.store import Damaged, JobFolder, lines_back, load_state, locked, make_folder, replace
 from runner.wake.sweep import start_through_scheduler, sweep
 from runner.workers import worker_for
 
@@ -47,6 +37,14 @@ LEAD_SECONDS = 5
 """The least time that a scheduler gets between a change and the slot."""
 POLL_SECONDS = 0.25
 PENDING_TRIES = 15
+EXPLAINED_BY_LOGS = (
+    Cause.EXIT,
+    Cause.NOT_OK,
+    Cause.NO_RECEIPT,
+    Cause.BAD_RECEIPT,
+    Cause.CLI,
+    Cause.API,
+)
 
 
 class Failed(Exception):
@@ -92,14 +90,14 @@ class Trial:
     def entries(self) -> list[str]:
         return sorted(PREFIX + job for job in scheduler_named(self.file.scheduler).read())
 
-    def run_on_request(self) -> Line:
+    def run_on_request(self) -> Record:
         job = open_job(self.folder)
         try:
             run_id = control.start_run(job, self._start)
         except CannotProceed:
             # A runner that crashes says so before it has read the request.
-            if line := read_status(self.folder):
-                return line
+            if record := self._latest():
+                return record
             waited = duration(control.START_SECONDS)
             raise self._not_started(
                 f"took the order to start {self.entry}, but nothing ran within {waited}"
@@ -113,12 +111,12 @@ class Trial:
             lead *= 2
         return slot
 
-    def run_by_itself(self, slot: int, on_wait: Callable[[float], None]) -> Line:
+    def run_by_itself(self, slot: int, on_wait: Callable[[float], None]) -> Record:
         """`on_wait` is told, again and again, how many seconds are left until the slot."""
-        earlier = read_status(self.folder)
+        earlier = self._latest()
         while (left := slot - self.clock.now()) > 0:
             if left > 1:
-                earlier = read_status(self.folder)
+                earlier = self._latest()
             on_wait(left)
             self.clock.sleep(min(left, POLL_SECONDS))
         on_wait(0)
@@ -126,33 +124,30 @@ class Trial:
             sweep(self.home, self.clock, lambda at: at.file == str(self.file.path), self._refused)
         # Counted in polls, so that time asleep is not held against the scheduler.
         for _ in range(int(ON_TIME / POLL_SECONDS)):
-            line = read_status(self.folder)
-            if line and not (earlier and line.run_id == earlier.run_id):
-                if line.summary != NOT_FINISHED:
-                    return line
-                return control.wait_for_run(open_job(self.folder), line.run_id, self._start)
+            record = self._latest()
+            if record and not (earlier and record.id == earlier.id):
+                return control.wait_for_run(open_job(self.folder), record.id, self._start)
             self.clock.sleep(POLL_SECONDS)
         due = local_time(slot, "%H:%M")
         raise self._not_started(
             f"holds {self.entry}, but did not start it at {due} or in the {duration(ON_TIME)} after"
         )
 
-    def as_shown(self, line: Line) -> Line:
+    def as_shown(self, record: Record) -> Record:
         """`heartbeats logs` will not know the job once it has been removed."""
-        advice = see_logs(open_job(self.folder).applied.job)
-        transcript = self.folder.run(line.run_id).transcript
-        return line._replace(summary=line.summary.replace(advice, f"see {transcript}"))
+        if record.cause not in EXPLAINED_BY_LOGS:
+            return record
+        return record._replace(fix=f"see {self.folder.run(record.id).transcript}")
 
-    def require_ok(self, line: Line) -> None:
-        if line.word == Word.OK:
+    def require_ok(self, record: Record) -> None:
+        if record.word == Word.OK:
             return
         self._keeps_evidence = True
-        record = load_record(self.folder.run(line.run_id))
-        alone = ", or add --no-agent to test the scheduler alone" * self.file.with_agent
+        alone = ", or add --no-agent to test the scheduler alone" if self.file.with_agent else ""
         fix = f"do as the line says{alone}. The run's files are kept in {self.folder.path}"
-        if record and record.cause == "sign-in":
+        if record.cause == Cause.SIGN_IN:
             fix = self._sign_in_fix()
-        what = f"{self.file.scheduler} started {self.entry}, but the run ended in {line.word}"
+        what = f"{self.file.scheduler} started {self.entry}, but the run ended in {record.word}"
         raise Failed(what, fix)
 
     def remove(self) -> None:
@@ -175,6 +170,9 @@ class Trial:
                 pass  # Its runner may still be sending a notice.
         if not self._keeps_evidence:
             shutil.rmtree(root, ignore_errors=True)
+
+    def _latest(self) -> Record | None:
+        return load_state(self.folder, None).latest
 
     def _aim(self, lead: float) -> int:
         minutes = Schedule(every=1)
@@ -214,8 +212,8 @@ class Trial:
     def _not_started(self, what: str) -> Failed:
         scheduler, self._keeps_evidence = self.file.scheduler, True
         # launchd sends Python's own errors there.
-        if said := last_lines(self.folder.runner_log, 1):
-            what += f" (the last error in {self.folder.runner_log}: {one_line(said[0], 200)})"
+        if said := next(lines_back([self.folder.runner_log]), None):
+            what += f" (the last error in {self.folder.runner_log}: {one_line(said, 200)})"
         return Failed(
             f"{scheduler} {what}", scheduler_named(scheduler).if_not_starting(self.file.name)
         )

@@ -1,4 +1,4 @@
-"""The strip of beats, the budget meter and the chart of spend, as what a template draws."""
+"""The strip of marks, the budget meter and the chart of spend, as what a template draws."""
 
 import contextlib
 from collections import Counter
@@ -10,11 +10,11 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from reconciler.jobs.status import JobStatus
-from reconciler.jobs.timeline import KINDS, Week, leading_kind
+from reconciler.jobs.timeline import Mark, Week, leading_mark
 from runner.store import load_ledger
 
 SPEND_DAYS = 30
-Counts = tuple[tuple[str, int], ...]
+Counts = tuple[tuple[Mark, int], ...]
 
 
 class Strip(NamedTuple):
@@ -35,12 +35,12 @@ class Strips:
 
     def of(self, status: JobStatus, job_url: str) -> Strip:
         try:
-            beats = self.week.beats(status)
+            periods = self.week.marks(status)
         except OSError:
-            beats = {}  # The job's state says why.
-        marks, totals = ["<i></i>"] * len(self._labels), dict.fromkeys(KINDS, 0)
+            periods = {}  # The job's state says why.
+        marks, totals = ["<i></i>"] * len(self._labels), dict.fromkeys(Mark, 0)
         url = str(Markup.escape(job_url))
-        for period, counts in beats.items():
+        for period, counts in periods.items():
             if period < len(marks):
                 (when, label), (kind, words) = self._labels[period], _told(tuple(counts.items()))
                 link = f'href="{url}/at/{when}" title="{label}: {words}"'
@@ -54,8 +54,8 @@ class Strips:
 @lru_cache(maxsize=4096)
 def _told(pairs: Counts) -> tuple[str, str]:
     counts = dict(pairs)
-    words = ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if kind in counts)
-    return leading_kind(counts), words
+    words = ", ".join(f"{counts[kind]:,} {kind}" for kind in Mark if kind in counts)
+    return leading_mark(counts), words
 
 
 class Meter(NamedTuple):
@@ -71,7 +71,7 @@ class Meter(NamedTuple):
 def meters(status: JobStatus) -> list[Meter]:
     """Today's and this month's, for a job that can spend."""
     job = status.applied.job if status.applied else None
-    if job is None or not (job.is_metered or status.spent_this_month):
+    if job is None or not status.can_spend:
         return []
     return [
         Meter(status.spent_today, job.budget.day, "today"),

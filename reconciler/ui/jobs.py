@@ -4,29 +4,28 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response
 
-from reconciler.jobs.control import current_run
-from reconciler.jobs.history import log_back_to, past_run, stretches
+from reconciler.jobs.history import past_run, stretches
 from reconciler.jobs.lookup import folder_named, listing_named, listings
 from reconciler.jobs.status import JobStatus, status_of
-from reconciler.jobs.timeline import kind_of, leading_kind
+from reconciler.jobs.timeline import Mark, leading_mark, mark_of
 from reconciler.jobs.unapplied import unapplied
 from reconciler.ui.charts import Strips, meters, spend_by_day
-from reconciler.ui.plan import plain
 from reconciler.ui.scope import in_turn, scope
 from reconciler.views.job import facts
 from reconciler.views.run import run_facts
-from reconciler.views.status import unapplied_lines
-from runner.store import JobFolder, Line, load_hold, read_text
+from reconciler.views.status import unapplied_in_words
+from runner.model import JobState
+from runner.store import JobFolder, load_hold, read_text, records_back
+from runner.wake.control import current_run
 from runner.workers import Step, StepKind, steps_in
 
 HISTORY_ROWS = 30
 OVERVIEW_HOURS = 4
-STATES = ("FAIL", "LATE", "RUNNING", "OK", "SKIP", "NEW", "PAUSED", "ENDED")
 
 pages = Blueprint("jobs", __name__)
 
@@ -48,7 +47,7 @@ def overview() -> str:
         "overview.html",
         rows=rows,
         troubled=sum(map(_is_troubled, statuses)),
-        states=[(state, states[state]) for state in STATES if states[state]],
+        states=[(state, states[state]) for state in JobState if states[state]],
         days=strips.week.days,
         spend=spend_by_day(statuses, now),
         this_month=sum(status.spent_this_month for status in statuses),
@@ -96,12 +95,14 @@ def beat(name: str, start: str, hours: int) -> Response:
         since, until = str(first), str(first + timedelta(hours=hours, seconds=-1))
     except (ValueError, OverflowError):
         abort(404)
-    if since <= str(datetime.fromtimestamp(int(now))) <= until and status.state == "RUNNING":
+    if since <= str(datetime.fromtimestamp(int(now))) <= until and status.state == JobState.RUNNING:
         return redirect(url_for("jobs.run", name=name, run_id="latest"))
-    lines = [*map(Line.parse, log_back_to(status.folder, since)), status.line]
-    newest = {kind_of(line): line for line in lines if line and since <= line.time <= until}
-    if newest and (kind := leading_kind(newest)) in ("failed", "worked"):
-        return redirect(url_for("jobs.run", name=name, run_id=newest[kind].run_id))
+    records = takewhile(lambda record: record.time >= since, records_back(status.folder))
+    shown = [run for run in (status.record, *records) if run and since <= run.time <= until]
+    leading = leading_mark(map(mark_of, shown)) if shown else None
+    if leading in (Mark.FAILED, Mark.WORKED):
+        newest = next(record for record in shown if mark_of(record) == leading)
+        return redirect(url_for("jobs.run", name=name, run_id=newest.id))
     return redirect(url_for("jobs.job", name=name, until=until, _anchor="history"))
 
 
@@ -112,13 +113,13 @@ def run(name: str, run_id: str) -> str | Response:
     folder = folder_named(home, name, file)
     going = current_run(folder)
     past = past_run(folder, run_id)
-    if run_id != past.line.run_id:
-        return redirect(url_for("jobs.run", name=name, run_id=past.line.run_id))
+    if run_id != past.record.id:
+        return redirect(url_for("jobs.run", name=name, run_id=past.record.id))
     return render_template(
         "run.html",
         name=name,
         run=past,
-        is_going=going == run_id,
+        is_going=bool(going and going.id == run_id),
         facts=list(run_facts(past)),
         steps=list(_with_output_joined(steps_in(read_text(past.folder.transcript) or ""))),
     )
@@ -130,9 +131,9 @@ def _is_troubled(status: JobStatus) -> bool:
 
 def _action(status: JobStatus) -> str | None:
     """The one thing that can be done next."""
-    if status.state == "RUNNING":
+    if status.state == JobState.RUNNING:
         return "stop"
-    if status.state in ("PAUSED", "ENDED"):
+    if status.state in (JobState.PAUSED, JobState.ENDED):
         return "resume" if load_hold(status.folder) else None
     return "run" if status.applied else None
 
@@ -143,7 +144,7 @@ def _stale(
     """Each file that differs from what was applied, with the sentence that says so."""
     applied = {status.job: status.applied for status in statuses if status.applied}
     return [
-        (changed.file, " ".join(plain(unapplied_lines([changed]))))
+        (changed.file, f"{unapplied_in_words(changed)}.")
         for changed in unapplied(set(files), applied, scope().home, now)
         if job is None or changed.problem or job in changed.jobs
     ]

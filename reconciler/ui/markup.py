@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from reconciler.jobs.timeline import kind_of
+from reconciler.jobs.timeline import mark_of
 from reconciler.words import moment_in_words, schedule_in_words, short_path
 from runner.model import counted, dollars, printable
 
@@ -34,7 +34,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "code": with_code,
     "counted": counted,
     "dollars": dollars,
-    "kind": kind_of,
+    "kind": mark_of,
     "moment": moment,
     "schedule": schedule_in_words,
     "short_path": short_path,

@@ -16,9 +16,8 @@ from reconciler.words import (
     time_of_day,
     wakes_in_words,
 )
-from runner.model import dollars, duration
+from runner.model import channel_name, dollars, duration
 from runner.model.keys import Type
-from runner.notices import channel_name
 
 _PREFIXES = {Part.BUDGET: "budget.", Part.ENV: "env.", Part.PROGRAM: "program "}
 _REPAIRS = {Part.JOB_FILE: ("missing or damaged", "restored"), Part.INDEX: ("lacks it", "has it")}

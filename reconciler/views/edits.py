@@ -12,7 +12,6 @@ from reconciler.errors import CannotProceed
 from reconciler.views.job import cautions, cost, timing
 from reconciler.views.terminal import Fact, fact_lines, folded, styled
 from reconciler.words import listed, schedule_in_words, short_path
-from runner.model import slots
 
 
 class Removal(NamedTuple):
@@ -56,7 +55,7 @@ def added_lines(added: Addition) -> Iterator[str]:
 
 def added_json(added: Addition) -> dict[str, Any]:
     applied = added.applied
-    coming = islice(slots.upcoming(applied, added.now), 3) if applied else ()
+    coming = islice(applied.upcoming(added.now), 3) if applied else ()
     return {
         "file": str(added.path),
         "created": added.is_new_file,

@@ -15,9 +15,16 @@ from reconciler.words import (
     schedule_in_words,
     short_path,
 )
-from runner.model import Job, counted, dollars, duration, local_time, one_line, slots
-from runner.notices import channel_name
-from runner.store import Applied
+from runner.model import (
+    Applied,
+    Job,
+    channel_name,
+    counted,
+    dollars,
+    duration,
+    local_time,
+    one_line,
+)
 from runner.workers import worker_for
 
 _TOLD_OF = {
@@ -61,7 +68,7 @@ def timing(applied: Applied, now: float) -> Iterator[Fact]:
     when += f", until {local_time(applied.ends)}" if applied.ends else ""
     yield Fact("when", when)
     today = schedule.local(now).date()
-    soonest = islice(slots.upcoming(applied, now), 3)
+    soonest = islice(applied.upcoming(now), 3)
     following = ", ".join(moment_in_words(schedule.local(slot), today) for slot in soonest)
     yield Fact("next", (following or "never") if job.enabled else "never: `enabled` is false")
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from reconciler.jobs.history import PastRun
 from reconciler.views.terminal import Fact, fact_lines, joined, styled
 from reconciler.words import command_in_words, short_path
-from runner.model import Word, counted, dollars, duration, local_time
-from runner.store import Line
+from runner.model import Decision, Record, Word, counted, dollars, duration, local_time
 from runner.workers import Step, StepKind
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ _LEADS = {StepKind.TOOL: "> ", StepKind.RESULT: "    ", StepKind.ERROR: "  ! "}
 
 def run_facts(run: PastRun) -> Iterator[Fact]:
     record, receipt = run.record, run.receipt
-    if record is None:
+    if not run.folder.path.is_dir():
         return
     reason = f"for the slot of {local_time(record.slot)}" if record.slot else "on request"
     yield Fact("started", f"{local_time(record.started, '%Y-%m-%d %H:%M:%S')}, {reason}")
@@ -35,30 +34,34 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
     yield from (Fact("refused", call) for call in record.refused)
     yield from (Fact("note", note) for note in record.notes)
     if receipt:
-        flags = ["ok" if receipt.ok else "not ok", *["asks for attention"] * receipt.attention]
-        flags += [receipt.decision] * (receipt.decision != "continue")
+        flags = [
+            "ok" if receipt.ok else "not ok",
+        ]
+        flags += ["asks for attention"] if receipt.attention else []
+        flags += [receipt.decision] if receipt.decision != Decision.CONTINUE else []
         yield Fact("receipt", f"{', '.join(flags)}: {receipt.summary}")
         yield from [Fact("problem", receipt.problem)] if receipt.problem else ()
     yield Fact("folder", short_path(str(run.folder.path)))
 
 
-def line_json(line: Line) -> dict[str, Any]:
+def line_json(record: Record) -> dict[str, Any]:
     return {
-        "run_id": line.run_id,
-        "state": line.word,
-        "time": line.time,
-        "summary": line.summary,
-        "cost": line.cost,
-        "line": str(line),
+        "run_id": record.id,
+        "state": record.word,
+        "time": record.time,
+        "summary": record.summary,
+        "cost": record.cost,
+        "line": record.line,
     }
 
 
 def run_json(run: PastRun) -> dict[str, Any]:
-    return line_json(run.line) | {
-        "record": run.record._asdict() if run.record else None,
+    record, has_folder = run.record, run.folder.path.is_dir()
+    return line_json(record) | {
+        "record": record._asdict() | {"summary": record.summary} if has_folder else None,
         "receipt": run.receipt._asdict() if run.receipt else None,
         "report": run.report,
-        "folder": str(run.folder.path) if run.folder.path.is_dir() else None,
+        "folder": str(run.folder.path) if has_folder else None,
     }
 
 

@@ -9,14 +9,13 @@ from reconciler.jobs.status import JobStatus
 from reconciler.jobs.unapplied import Unapplied
 from reconciler.views.terminal import Fact, Styled, fact_lines, folded, joined, styled
 from reconciler.words import listed, moment_in_words, short_path
-from runner.model import dollars, in_zone_of
-from runner.store import NOT_FINISHED, Line
+from runner.model import JobState, Record, dollars, in_zone_of
 
 _LONGEST_ALIGNED_NAME = 20
 
 
 def status_table(statuses: Sequence[JobStatus], now: float) -> Iterator[str]:
-    spends = any(s.spent_this_month or (s.applied and s.applied.job.is_metered) for s in statuses)
+    spends = any(status.can_spend for status in statuses)
     heading = ["JOB", "STATE", "LAST RUN", "NEXT", *(["TODAY", "MONTH"] if spends else [])]
     rows = [_row(status, now)[: len(heading)] for status in statuses]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
@@ -38,11 +37,11 @@ def status_page(status: JobStatus, now: float) -> Iterator[str]:
 
     yield joined(styled(status.job, bold=True), "  ", styled(status.state, status.state))
     if status.reason:
-        yield from folded("  ", status.reason)
-    if status.line and status.state != "RUNNING":
-        yield joined("  ", status_line(status.line))
+        yield from folded("  ", str(status.reason))
+    if status.record and status.state != JobState.RUNNING:
+        yield joined("  ", status_line(status.record))
     for warning in status.warnings:
-        yield from folded("  ! ", warning, "warning")
+        yield from folded("  ! ", str(warning), "warning")
     about = []
     if applied := status.applied:
         with _on_its_clock(status):
@@ -55,17 +54,17 @@ def status_page(status: JobStatus, now: float) -> Iterator[str]:
     yield from fact_lines([*about, Fact("folder", short_path(str(status.folder.path)))], "  ")
 
 
-def status_line(line: Line) -> Styled:
+def status_line(record: Record) -> Styled:
     """Never folded: it is one line wherever it appears."""
-    return joined(styled(line.word, line.word), str(line)[len(line.word) :])
+    return joined(styled(record.word, record.word), record.line.removeprefix(record.word))
 
 
 def unapplied_lines(files: Iterable[Unapplied]) -> Iterator[str]:
     for file in files:
-        yield from folded("", f"{_in_words(file)}.", "warning")
+        yield from folded("", f"{unapplied_in_words(file)}.", "warning")
 
 
-def _in_words(unapplied: Unapplied) -> str:
+def unapplied_in_words(unapplied: Unapplied) -> str:
     file, jobs, problem = unapplied
     text = problem or f"has changes that are not applied ({listed(jobs)}); see `heartbeats plan`"
     return f"{short_path(file)} {text}"
@@ -80,14 +79,14 @@ def status_json(status: JobStatus, stale: Sequence[Unapplied]) -> dict[str, Any]
     return {
         "job": status.job,
         "state": status.state,
-        "line": str(status.line) if status.line else None,
+        "line": status.record.line if status.record else None,
         "next": following,
         "folder": str(status.folder.path),
         "file": applied.file if applied else None,
-        "reason": status.reason,
+        "reason": status.reason and str(status.reason),
         "needs_attention": status.needs_person,
         "spent": {"today": status.spent_today, "month": round(status.spent_this_month, 6)},
-        "warnings": [*status.warnings, *map(_in_words, own)],
+        "warnings": [*map(str, status.warnings), *map(unapplied_in_words, own)],
         "unapplied": any(status.job in each.jobs for each in own),
     }
 
@@ -98,14 +97,11 @@ def _on_its_clock(status: JobStatus) -> AbstractContextManager[None]:
 
 def _row(status: JobStatus, now: float) -> list[str]:
     today, last = datetime.fromtimestamp(now).date(), "-"
-    if status.line:
-        with _on_its_clock(status):
-            instant = status.line.instant
-        last = moment_in_words(datetime.fromtimestamp(instant), today)
+    if status.record:
+        last = moment_in_words(datetime.fromtimestamp(status.record.instant), today)
     following = status.next and moment_in_words(datetime.fromtimestamp(status.next), today)
-    spends = status.spent_this_month or (status.applied and status.applied.job.is_metered)
     amounts = (status.spent_today, status.spent_this_month)
-    spent = [dollars(amount) if spends else "-" for amount in amounts]
+    spent = [dollars(amount) if status.can_spend else "-" for amount in amounts]
     return [status.job, status.state, last, following or "-", *spent]
 
 
@@ -117,11 +113,11 @@ def _padded(cells: list[str], widths: list[int]) -> list[str]:
 
 
 def _explanation(status: JobStatus) -> Iterator[str]:
-    line, is_calm = status.line, not status.needs_person
-    if status.reason and status.state != "NEW":
-        yield from folded("  ", status.reason, dim=is_calm)
-    if line and line.summary not in (NOT_FINISHED, status.reason):
-        earlier = "" if line.word == status.state else f"last run {line.word}: "
-        yield from folded("  ", earlier + line.outcome, dim=is_calm)
+    record, is_calm = status.record, not status.needs_person
+    if status.reason and status.state != JobState.NEW:
+        yield from folded("  ", str(status.reason), dim=is_calm)
+    if record and status.record_adds_something:
+        earlier = "" if JobState(record.word) == status.state else f"last run {record.word}: "
+        yield from folded("  ", earlier + record.summary_with_cost, dim=is_calm)
     for warning in status.warnings:
-        yield from folded("  ! ", warning, "warning")
+        yield from folded("  ! ", str(warning), "warning")

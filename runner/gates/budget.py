@@ -31,7 +31,7 @@ def allowance(budget: Budget, ledger: Ledger, now: float) -> Allowance:
             raise Halt(
                 skip(
                     cause,
-                    f"the {period}'s budget is spent ({dollars(spent)} of {dollars(limit)}); "
+                    f"the {period}'s budget is spent ({dollars(spent)} of {dollars(limit)})",
                     f"it runs again {_REFILLED[period]}, or raise `budget.{period}`",
                 )
             )

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runner.model.causes import Cause, Word
+from runner.model.record import NOTHING_NEW
 from runner.model.verdict import Halt, Verdict, fail, skip
 from runner.process.run import Run
 from runner.store.documents import has_items, read_document
-from runner.store.line import NOTHING_NEW
 
 if TYPE_CHECKING:
     from runner.gates.watch import Watch
@@ -35,7 +35,8 @@ def pass_gates(run: Run, *, force: bool) -> GateResult:
         raise Halt(
             fail(
                 Cause.WORKDIR,
-                f"the workdir {job.workdir} is missing; restore it, or correct `workdir` and apply",
+                f"the workdir {job.workdir} is missing",
+                "restore it, or correct `workdir` and apply",
             )
         )
     if not force and (output := _precheck(run, timeout)):
@@ -43,7 +44,7 @@ def pass_gates(run: Run, *, force: bool) -> GateResult:
     if job.checklist:
         if not os.path.exists(job.checklist):
             raise Halt(
-                skip(Cause.CHECKLIST, f"the checklist {job.checklist} is missing; create it")
+                skip(Cause.CHECKLIST, f"the checklist {job.checklist} is missing", "create it")
             )
         if not force and not has_items(read_document("checklist", job.checklist)):
             raise Halt(QUIET)
@@ -58,8 +59,8 @@ def _as_gate() -> Iterator[None]:
     try:
         yield
     except Halt as halt:
-        if halt.verdict.cause in ("timeout", "slept", "program"):
-            raise Halt(fail(Cause.GATE, halt.verdict.summary)) from None
+        if halt.verdict.cause in (Cause.TIMEOUT, Cause.SLEPT, Cause.PROGRAM):
+            raise Halt(fail(Cause.GATE, *halt.verdict.problem)) from None
         raise
 
 
@@ -69,7 +70,7 @@ def _precheck(run: Run, timeout: float) -> str:
     with _as_gate():
         finished = run.execute("precheck", run.job.precheck, timeout)
     if finished.code < 0 or finished.code in _CRASHES:
-        raise Halt(fail(Cause.GATE, finished.complaint("precheck") + "; correct the command"))
+        raise Halt(fail(Cause.GATE, finished.complaint("precheck"), "correct the command"))
     if finished.code:
         raise Halt(skip(Cause.PRECHECK, finished.complaint("precheck")))
     return finished.output.strip()

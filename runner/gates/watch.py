@@ -103,7 +103,7 @@ class Watch:
             return Echo(arrived, runs)
         first = one_line(self._run.secrets.redact(names[0]), 100)
         more = f" and {len(names) - 1:,} more" if names[1:] else ""
-        self._run.update(woken_by_itself=first + more)
+        self._run.record = self._run.record._replace(woken_by_itself=first + more)
         return Echo(arrived)
 
     def keep(self) -> None:
@@ -152,18 +152,21 @@ class Watch:
 
         finished = self._run.execute("watch_command", command, timeout, listener=take)
         if finished.code:
-            raise Halt(fail(Cause.GATE, finished.complaint("watch_command") + "; it must exit 0"))
+            raise Halt(fail(Cause.GATE, finished.complaint("watch_command"), "it must exit 0"))
         return self._run.secrets.redact(output.text), digest.hexdigest()
 
 
 def _explained(error: Exception) -> Exception:
     if isinstance(error, files.MissingFolder):
-        problem = f"the folder {error} does not exist; create it, or correct `watch`"
+        problem, fix = f"the folder {error} does not exist", "create it, or correct `watch`"
     elif isinstance(error, OSError):
-        problem = f"cannot read {error.filename}: {error.strerror}; narrow `watch` or allow it"
+        problem, fix = (
+            f"cannot read {error.filename}: {error.strerror}",
+            "narrow `watch` or allow it",
+        )
     else:
         return error
-    return Halt(fail(Cause.GATE, f"watch: {problem}"))
+    return Halt(fail(Cause.GATE, f"watch: {problem}", fix))
 
 
 def _build(fields: dict[str, Any]) -> Seen:

@@ -1,8 +1,10 @@
 """Values and the pure rules over them: jobs, slots, records, verdicts and problems."""
 
-from runner.model.causes import Word
+from runner.model.applied import Applied, RecordedEnvironment, runner_command
+from runner.model.causes import Cause, JobState, Word
 from runner.model.clock import Clock, adopt_zone, in_zone_of
 from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
+from runner.model.notice import COMMAND, Notice, channel_name, channels_of
 from runner.model.problem import (
     Finding,
     Level,
@@ -13,13 +15,16 @@ from runner.model.problem import (
     passing,
     warning,
 )
-from runner.model.receipt import BadReceipt, Receipt, read_receipt
+from runner.model.receipt import BadReceipt, Decision, Receipt
+from runner.model.record import Record, Release, new_run_id, unpacked
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
-from runner.model.slots import ON_TIME
+from runner.model.slots import ON_TIME, first_overdue, overdue
+from runner.model.state import State
 from runner.model.text import counted, dollars, duration, local_time, one_line, printable, roughly
-from runner.model.verdict import Halt, see_logs
+from runner.model.verdict import Halt
 
 __all__ = [
+    "COMMAND",
     "DAY",
     "FIXED_MIDNIGHT",
     "ON_TIME",
@@ -27,34 +32,48 @@ __all__ = [
     "SECRET_REFERENCE",
     "WATCHDOG",
     "WEEK",
+    "Applied",
     "BadReceipt",
     "Budget",
+    "Cause",
     "Clock",
     "Command",
+    "Decision",
     "Finding",
     "Halt",
     "Job",
+    "JobState",
     "Level",
+    "Notice",
     "Problem",
     "ProblemError",
     "Receipt",
+    "Record",
+    "RecordedEnvironment",
+    "Release",
     "Schedule",
+    "State",
     "Word",
     "WorkerKind",
     "adopt_zone",
+    "channel_name",
+    "channels_of",
     "counted",
     "dollars",
     "duration",
     "failing",
+    "first_overdue",
     "in_zone_of",
     "local_time",
+    "new_run_id",
     "noted",
     "one_line",
+    "overdue",
     "parse_cron",
     "passing",
     "printable",
-    "read_receipt",
     "roughly",
-    "see_logs",
+    "runner_command",
+    "unpacked",
     "warning",
 ]

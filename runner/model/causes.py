@@ -11,6 +11,19 @@ class Word(StrEnum):
     ENDED = "ENDED"
 
 
+class JobState(StrEnum):
+    """The last run's word, unless something has overtaken it. The most urgent come first."""
+
+    FAIL = "FAIL"
+    LATE = "LATE"
+    RUNNING = "RUNNING"
+    OK = "OK"
+    SKIP = "SKIP"
+    NEW = "NEW"
+    PAUSED = "PAUSED"
+    ENDED = "ENDED"
+
+
 class Cause(StrEnum):
     """The name by which notices are told apart and the manual is looked up."""
 
@@ -60,6 +73,9 @@ class Cause(StrEnum):
     BUDGET_DAY = "budget-day"
     BUDGET_MONTH = "budget-month"
     MISSED = "missed"
+    OVERLAP = "overlap"
+    NOT_STARTED = "not-started"
+    UNRECORDED = "unrecorded"
     BUSY = "busy"
     BLOCKED = "blocked"
 
@@ -74,7 +90,7 @@ class Treatment(NamedTuple):
     """Within the run, if the model never replied."""
 
 
-TREATMENTS: dict[str, Treatment] = {
+TREATMENTS = {
     Cause.BUDGET_DAY: Treatment(told_once_in="%Y-%m-%d"),
     Cause.BUDGET_MONTH: Treatment(told_once_in="%Y-%m"),
     Cause.GATE: Treatment(counts=False),
@@ -88,5 +104,5 @@ TREATMENTS: dict[str, Treatment] = {
 }
 
 
-def treatment_of(cause: str) -> Treatment:
+def treatment_of(cause: Cause) -> Treatment:
     return TREATMENTS.get(cause, Treatment())

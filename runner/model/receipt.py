@@ -1,14 +1,11 @@
 """The run's own report. It is evidence; the verdict is ours."""
 
-import json
-from pathlib import Path
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from runner.model.job import Job
 
-LARGEST_BYTES = 2**20
 CHECKPOINT_CHARACTERS = 4000
-DECISIONS = ("continue", "pause", "complete", "escalate")
 
 _JSON_TYPES = {str: "string", bool: "boolean"}
 _REQUIRED = ("run_id", "ok", "summary")
@@ -25,6 +22,13 @@ _FIELDS: dict[str, tuple[type, str]] = {
 _OWN_DECISIONS = "; complete: the task is finished for good; pause: wait to be resumed"
 
 
+class Decision(StrEnum):
+    CONTINUE = "continue"
+    PAUSE = "pause"
+    COMPLETE = "complete"
+    ESCALATE = "escalate"
+
+
 class BadReceipt(Exception):
     """The text says what is wrong with it."""
 
@@ -36,7 +40,7 @@ class Receipt(NamedTuple):
     problem: str = ""
     report: str = ""
     attention: bool = False
-    decision: str = "continue"
+    decision: Decision = Decision.CONTINUE
     checkpoint: str = ""
 
 
@@ -47,7 +51,7 @@ def receipt_schema(job: Job) -> dict[str, Any]:
         for name, (kind, meaning) in _FIELDS.items()
         if name != "checkpoint" or job.memory != "none"
     }
-    fields["decision"]["enum"] = DECISIONS
+    fields["decision"]["enum"] = list(Decision)
     if job.continuation == "agent":
         fields["decision"]["description"] += _OWN_DECISIONS
     return {"type": "object", "properties": fields, "required": _REQUIRED}
@@ -63,18 +67,6 @@ def parse_receipt(fields: object) -> Receipt:
         if name in given and not isinstance(given[name], kind):
             raise BadReceipt(f'has a field "{name}" that is not a JSON {_JSON_TYPES[kind]}')
     receipt = Receipt(**given)
-    if receipt.decision not in DECISIONS:
-        raise BadReceipt(f'has a "decision" that is none of {", ".join(DECISIONS)}')
-    return receipt
-
-
-def read_receipt(path: Path) -> Receipt | None:
-    """A receipt that a program wrote to `$HEARTBEAT_RECEIPT`."""
-    if not path.is_file():
-        return None
-    if path.stat().st_size > LARGEST_BYTES:
-        raise BadReceipt(f"is larger than {LARGEST_BYTES // 2**20} MiB")
-    try:
-        return parse_receipt(json.loads(path.read_bytes()))
-    except (ValueError, RecursionError):
-        raise BadReceipt("is not valid JSON") from None
+    if receipt.decision not in list(Decision):
+        raise BadReceipt(f'has a "decision" that is none of {", ".join(Decision)}')
+    return receipt._replace(decision=Decision(receipt.decision))

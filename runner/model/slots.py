@@ -1,14 +1,16 @@
 """The one question that every wake asks: is a slot owed? Pure; time is passed in."""
 
-from collections.abc import Iterator
-from itertools import islice, pairwise, takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 from zlib import crc32
 
+from runner.model.applied import Applied
+from runner.model.causes import Cause
+from runner.model.record import Event, Record, Release, new_record, packed
 from runner.model.schedule import Schedule
+from runner.model.state import State
 from runner.model.text import counted, local_time, roughly
-from runner.store.applied import Applied
-from runner.store.state import State
+from runner.model.verdict import skip
 
 ON_TIME = 120
 """Seconds after it is due in which a run still counts as punctual."""
@@ -18,7 +20,8 @@ WIDEST_ZONE_GAP = 26 * 3600
 LONGEST_LIMIT = 9 * 86400
 """A usage limit that resets later than this was noted while the clock was wrong."""
 STRETCHES_KEPT = 64
-MISSED_COUNTED = 1000
+LONGEST_GAP = 400 * 86400
+"""Missed slots are counted back this far. Only a clock that is wrong leaves a longer gap."""
 
 
 class Owed(NamedTuple):
@@ -31,15 +34,10 @@ class Owed(NamedTuple):
         return now - self.due > ON_TIME
 
 
-def has_ended(applied: Applied, now: float) -> bool:
-    ends = applied.ends
-    return ends is not None and now >= ends
-
-
 def owed(applied: Applied, state: State, now: float) -> Owed | None:
     """Only the newest slot can be owed, however many were missed."""
     job = applied.job
-    if not job.enabled or has_ended(applied, now):
+    if not job.enabled or applied.has_ended(now):
         return None
     slot = next(job.schedule.up_to(now), None)
     if slot is None or slot <= applied.owes_from <= now + CLOCK_CORRECTION:
@@ -49,11 +47,6 @@ def owed(applied: Applied, state: State, now: float) -> Owed | None:
     if state.limit_resets and slot < state.limit_resets < now + LONGEST_LIMIT:
         return Owed(slot, state.limit_resets, waited_for_limit=True)
     return Owed(slot, slot + _jitter(applied, slot))
-
-
-def upcoming(applied: Applied, now: float) -> Iterator[int]:
-    ends = applied.ends
-    return takewhile(lambda slot: ends is None or slot < ends, applied.job.schedule.after(now))
 
 
 def why_dropped(applied: Applied, debt: Owed, now: float) -> str | None:
@@ -66,19 +59,52 @@ def why_dropped(applied: Applied, debt: Owed, now: float) -> str | None:
     return f"{roughly(lateness)} late is more than catch_up allows"
 
 
-def missed_before(applied: Applied, state: State, slot: int) -> list[int]:
-    """The slots, newest first, that passed unserved between the last settled one and this."""
-    floor = max([applied.owes_from, *(last for first, last in state.settled if first < slot)])
-    earlier = takewhile(lambda other: other > floor, applied.job.schedule.up_to(slot - 1))
-    missed = (other for other in earlier if not _is_taken(applied.job.schedule, state, other))
-    return list(islice(missed, MISSED_COUNTED))
+def unserved(applied: Applied, state: State, now: float) -> list[int]:
+    """The slots, newest first, that have passed since the last settled one."""
+    schedule, settled = (
+        applied.job.schedule,
+        (last for first, last in state.settled if first <= now),
+    )
+    floor = max(applied.owes_from, now - LONGEST_GAP, *settled)
+    passed = takewhile(lambda slot: slot > floor, schedule.up_to(now))
+    return [slot for slot in passed if not _is_taken(schedule, state, slot)]
 
 
-def in_words(slots: list[int]) -> str:
-    if len(slots) == 1:
-        return f"the slot of {local_time(slots[0])}"
-    more = " or more" if len(slots) >= MISSED_COUNTED else ""
-    return f"{counted(len(slots), 'slot')}{more}, {local_time(slots[-1])} to {local_time(slots[0])}"
+def overdue(applied: Applied, state: State, now: float) -> list[int]:
+    """What a job has missed so far, newest first. While nothing wakes it, nothing logs that."""
+    debt = owed(applied, state, now)
+    if debt is None or (debt.waited_for_limit and not debt.is_late(now)):
+        return []
+    return unserved(applied, state, debt.slot if debt.is_late(now) else debt.slot - 1)
+
+
+def first_overdue(applied: Applied, state: State, now: float) -> int | None:
+    """Asked of a moment ago too: a job that runs every minute always has a fresh newest slot."""
+    newest = owed(applied, state, now)
+    if newest is None:
+        return None
+    for debt in (newest, owed(applied, state, now - ON_TIME - 1)):
+        overtaken = debt and state.last_slot and debt.slot < state.last_slot[0] < newest.slot
+        if debt and debt.is_late(now) and not overtaken:
+            return debt.slot
+    return None
+
+
+def missed_record(slots: list[int], why: str, now: float) -> Record:
+    """`slots` are newest first."""
+    which = f"the slot of {local_time(slots[0])}"
+    if slots[1:]:
+        which = f"{counted(len(slots), 'slot')}, {local_time(slots[-1])} to {local_time(slots[0])}"
+    record = new_record(now, slots[0]).ending(skip(Cause.MISSED, f"missed {which}{why}"), now)
+    return record._replace(missed=packed(slots))
+
+
+def settled_by(schedule: Schedule, state: State, event: Event) -> State:
+    if isinstance(event, Release) and event.passed:
+        return settle(schedule, state, event.passed[-1][1])
+    if isinstance(event, Record) and event.slot is not None and not event.slot_stays_owed:
+        return settle(schedule, state, event.slot, event.slot_on_wall)
+    return state
 
 
 def settle(schedule: Schedule, state: State, slot: int, wall: str | None = None) -> State:

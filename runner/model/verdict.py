@@ -74,18 +74,19 @@ def judge(job: Job, run_id: str, outcome: WorkResult) -> Verdict:
         return _no_receipt(job, outcome) if job.leaves_receipt else done(outcome.last_words)
     if isinstance(receipt, BadReceipt):
         return fail(
-            Cause.BAD_RECEIPT, f'the receipt {receipt}; it needs "run_id", "ok" and "summary"'
+            Cause.BAD_RECEIPT, f"the receipt {receipt}", 'it needs "run_id", "ok" and "summary"'
         )
     if receipt.run_id != run_id:
         source = "the prompt" if job.command is None else "$HEARTBEAT_RUN_ID"
         other = one_line(receipt.run_id, 40)
         return fail(
             Cause.FOREIGN_RECEIPT,
-            f'the receipt is for run "{other}", not this one; it must carry the id from {source}',
+            f'the receipt is for run "{other}", not this one',
+            f"it must carry the id from {source}",
         )
     if not receipt.ok:
         why = one_line(receipt.problem or receipt.summary, 300) or "no reason given"
-        return fail(Cause.NOT_OK, f"the job says it did not finish: {why}; {see_logs(job)}")
+        return fail(Cause.NOT_OK, f"the job says it did not finish: {why}", see_logs(job))
     return done(receipt.summary)
 
 
@@ -96,7 +97,7 @@ def see_logs(job: Job) -> str:
 def _no_receipt(job: Job, outcome: WorkResult) -> Verdict:
     if job.command is not None:
         return fail(
-            Cause.NO_RECEIPT, "the command left no receipt; write one to $HEARTBEAT_RECEIPT"
+            Cause.NO_RECEIPT, "the command left no receipt", "write one to $HEARTBEAT_RECEIPT"
         )
     said = f' (it said "{one_line(outcome.last_words, 120)}")' if outcome.last_words else ""
-    return fail(Cause.NO_RECEIPT, f"the agent ended without a receipt{said}; {see_logs(job)}")
+    return fail(Cause.NO_RECEIPT, f"the agent ended without a receipt{said}", see_logs(job))

@@ -6,15 +6,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from runner.model.applied import Applied, RecordedEnvironment
+from runner.model.causes import Cause
 from runner.model.job import Job
+from runner.model.notice import Notice, channels_of
+from runner.model.record import new_record
 from runner.model.schedule import Schedule
+from runner.model.verdict import Verdict, fail
 from runner.notices.channels import send
-from runner.notices.outbox import channels_of
 from runner.notices.ping import ping
-from runner.notices.policy import DAY_SECONDS, Notice
-from runner.store.applied import Applied, RecordedEnvironment
+from runner.notices.policy import DAY_SECONDS
 from runner.store.folder import JobFolder
-from runner.store.line import Line, new_run_id
 from runner.store.secrets import Secrets
 
 
@@ -22,11 +24,9 @@ def report_unwritable(folder: JobFolder, applied: Applied, error: OSError, now: 
     ping(folder, applied, Secrets(applied.job.secrets), "fail")
     # A read-only folder takes not even an empty file, so there is a second place.
     marks = (folder.unwritable, Path(applied.home, f"unwritable-{applied.job.name}"))
-    summary = (
-        f"cannot write to {folder.path} ({error.strerror}); "
-        "no run starts until the disk has room and is writable"
-    )
-    _tell_once_a_day(applied, summary, marks, now)
+    problem = f"cannot write to {folder.path} ({error.strerror})"
+    fix = "no run starts until the disk has room and is writable"
+    _tell_once_a_day(applied, fail(Cause.DISK, problem, fix), marks, now)
 
 
 def report_unloadable(name: str, home: Path, problem: str, now: float) -> None:
@@ -46,16 +46,21 @@ def report_unloadable(name: str, home: Path, problem: str, now: float) -> None:
         first_applied=now,
         owes_from=now,
     )
-    _tell_once_a_day(stand_in, f"cannot run: {problem}", [home / f"unloadable-{name}"], now)
+    _tell_once_a_day(
+        stand_in,
+        fail(Cause.NOT_STARTED, f"cannot run: {problem}"),
+        [home / f"unloadable-{name}"],
+        now,
+    )
 
 
-def _tell_once_a_day(applied: Applied, summary: str, marks: Sequence[Path], now: float) -> None:
+def _tell_once_a_day(applied: Applied, verdict: Verdict, marks: Sequence[Path], now: float) -> None:
     for mark in marks:
         with contextlib.suppress(OSError):
             if abs(now - mark.stat().st_mtime) < DAY_SECONDS:
                 return
     secrets = Secrets(applied.job.secrets)
-    notice = Notice.about(applied.job, Line.at(now, "FAIL", new_run_id(now), summary, None))
+    notice = Notice.about(applied.job, new_record(now).ending(verdict, now))
     problems = [send(applied, secrets, channel, notice) for channel in channels_of(applied.job)]
     if all(problems):
         return

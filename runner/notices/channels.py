@@ -6,16 +6,17 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
+from runner.model.applied import Applied
+from runner.model.causes import Word
 from runner.model.endings import how_it_ended
+from runner.model.notice import COMMAND, DESKTOP, Notice, channel_name
+from runner.model.problem import Problem
 from runner.model.text import duration, one_line, printable
 from runner.notices.desktop import desktop_command
-from runner.notices.outbox import COMMAND, DESKTOP
-from runner.notices.policy import Notice, channel_name
 from runner.process.capture import Capture
 from runner.process.environment import job_environment, plain_environment
 from runner.process.programs import arguments_of, startable
 from runner.process.supervision import Launch, supervise
-from runner.store.applied import Applied
 from runner.store.secrets import SecretError, Secrets
 
 NOTIFIER_SECONDS = 30
@@ -23,7 +24,7 @@ VARIABLE_CHARACTERS = 8000
 """Systems refuse to start a program with a very long variable. Standard input has the whole."""
 
 
-def send(applied: Applied, secrets: Secrets, channel: str, notice: Notice) -> str | None:
+def send(applied: Applied, secrets: Secrets, channel: str, notice: Notice) -> Problem | None:
     """Returns what went wrong, if anything did."""
     text = printable(notice.text)
     short = text[:VARIABLE_CHARACTERS]
@@ -41,12 +42,12 @@ def send(applied: Applied, secrets: Secrets, channel: str, notice: Notice) -> st
         # The desktop is the user's, so the job's own `path` and `env` have no say in it.
         plain = applied._replace(job=applied.job._replace(path=(), env={}))
         problem = _call(plain, secrets, arguments, b"", variables)
-        problem = problem and f"{problem}; set `notify` to be told another way"
     else:
-        word = "attention" if notice.needs_person and notice.word == "OK" else notice.word
+        word = "attention" if notice.needs_person and notice.word == Word.OK else notice.word
         order = {"kind": "notify", "title": notice.title, "text": text, "word": word}
         problem = call_out(applied, secrets, channel, order)
-    return problem and f"{channel_name(channel)}: {problem}"
+    fix = "set `notify` to be told another way" if channel == DESKTOP else ""
+    return Problem(f"{channel_name(channel)}: {problem}", fix) if problem else None
 
 
 def call_out(applied: Applied, secrets: Secrets, url: str, order: dict[str, str]) -> str | None:
@@ -58,7 +59,7 @@ def call_out(applied: Applied, secrets: Secrets, url: str, order: dict[str, str]
     return _call(
         applied,
         secrets,
-        [sys.executable, "-I", "-W", "ignore", "-m", "runner.notices.network"],
+        [sys.executable, "-I", "-m", "runner.notices.network"],
         request,
     )
 
@@ -89,3 +90,12 @@ def _call(
     if ended.code:
         return one_line(secrets.redact(said.last_line), 200) or how_it_ended(ended.code)
     return None
+
+
+def understands(url: str) -> bool:
+    import logging
+
+    import apprise
+
+    logging.disable()
+    return bool(apprise.Apprise().add(url))

@@ -17,13 +17,6 @@ from urllib.request import urlopen
 PING_SECONDS = 10
 
 
-def understands(url: str) -> bool:
-    import apprise
-
-    logging.disable()
-    return bool(apprise.Apprise().add(url))
-
-
 def notify(url: str, title: str, text: str, word: str) -> str | None:
     import apprise
 

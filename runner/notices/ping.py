@@ -2,12 +2,12 @@
 
 import contextlib
 
+from runner.model.applied import Applied
 from runner.model.causes import Word
-from runner.notices.policy import is_trouble
-from runner.store.applied import Applied
+from runner.model.record import Record
+from runner.notices.channels import call_out
 from runner.store.files import remove, replace
 from runner.store.folder import JobFolder
-from runner.store.record import Record
 from runner.store.secrets import Secrets
 
 
@@ -15,15 +15,13 @@ def signal_for(record: Record, *, is_failing: bool) -> str:
     """The ending of a Healthchecks URL. A silent skip is neither a success nor a failure."""
     if record.word == Word.OK:
         return "fail" if is_failing else ""
-    return "fail" if record.word == Word.FAIL or is_trouble(record) else "log"
+    return "fail" if record.word == Word.FAIL or record.is_trouble else "log"
 
 
 def ping(folder: JobFolder, applied: Applied, secrets: Secrets, signal: str) -> None:
     """Never retried: a late ping would tell the monitor something untrue."""
     if applied.job.ping is None:
         return
-    from runner.notices.channels import call_out
-
     problem = call_out(applied, secrets, applied.job.ping, {"kind": "ping", "signal": signal})
     with contextlib.suppress(OSError):
         if problem:

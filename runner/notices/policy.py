@@ -1,16 +1,13 @@
 """Which runs are worth a notice. Pure, and decided by fields, never by words in prose."""
 
-import re
-from typing import NamedTuple
 from zlib import crc32
 
 from runner.model.causes import Cause, Word, treatment_of
-from runner.model.job import SECRET_REFERENCE, Job
+from runner.model.job import Job
+from runner.model.notice import Notice
+from runner.model.record import Hold, Record
+from runner.model.state import Alerts
 from runner.model.text import local_time
-from runner.store.controls import Hold
-from runner.store.line import Line
-from runner.store.record import Record
-from runner.store.state import Alerts
 
 DAY_SECONDS = 24 * 3600
 _SHORTEST_DAY = 22 * 3600
@@ -20,45 +17,18 @@ RELAPSES_TOLD = 3
 REPORT_CHARACTERS = 60_000
 SUMMARIES_REMEMBERED = 100
 """Every wake reads them, and a job may have a new one each minute."""
-_ATTENTION = "attention "
 _FLAPPING = "It keeps failing and recovering, so this failure is not told again for up to a day."
 
 
-class Notice(NamedTuple):
-    id: str
-    word: str
-    title: str
-    text: str
-    needs_person: bool = False
-    """Even if the run was OK."""
-
-    @staticmethod
-    def about(job: Job, line: Line, *more: str | None, headline: str = "") -> "Notice":
-        text = "\n\n".join([f"{job.name}: {line}", *filter(None, more)])
-        return Notice(line.run_id, line.word, f"{job.name}: {headline or line.word}", text)
-
-
-def channel_name(channel: str) -> str:
-    """A URL's scheme or its secret's name. The rest of a URL is usually a token."""
-    scheme, separator, _ = channel.partition("://")
-    reference = re.search(SECRET_REFERENCE, channel)
-    return f"{scheme}://..." if separator else reference[0] if reference else channel
-
-
-def is_trouble(record: Record) -> bool:
-    return record.word in ("FAIL", "SKIP") and treatment_of(record.cause).is_told
-
-
-def is_news(alerts: Alerts, cause: str, now: float) -> bool:
+def is_news(alerts: Alerts, cause: Cause, now: float) -> bool:
     return not _recent(alerts, cause, now)
 
 
-def told(alerts: Alerts, cause: str, now: float, *, failure: bool) -> Alerts:
+def told(alerts: Alerts, cause: Cause, now: float, *, failure: bool) -> Alerts:
     sent = {other: times for other in alerts.sent if (times := _recent(alerts, other, now))}
     sent[cause] = [*sent.get(cause, ()), now][-RELAPSES_TOLD:]
-    for oldest in [key for key in sent if key.startswith(_ATTENTION)][:-SUMMARIES_REMEMBERED]:
-        del sent[oldest]
-    return Alerts(sent, tuple(sorted({*alerts.open, cause})) if failure else alerts.open)
+    still_open = {*alerts.open, cause} if failure else alerts.open
+    return alerts._replace(sent=sent, open=tuple(sorted(still_open)))
 
 
 def notice_for(
@@ -74,7 +44,7 @@ def notice_for(
     """`is_failing`: the work has failed and not succeeded since, whatever this run's word."""
     wanted, headline, remarks = job.notify_on == "always" or hold is not None, "", []
     beyond_failures = job.notify_on != "failure"
-    if is_trouble(record):
+    if record.is_trouble:
         failure = record.word == Word.FAIL
         earlier = _recent(alerts, record.cause, now)
         relapse = failure and record.cause not in alerts.open and len(earlier) < RELAPSES_TOLD
@@ -85,11 +55,14 @@ def notice_for(
         wanted, headline, remarks = wanted or beyond_failures, "recovered", ["It has recovered."]
         if any(len(_recent(alerts, cause, now)) >= RELAPSES_TOLD for cause in alerts.open):
             remarks.append(_FLAPPING)
-        alerts = Alerts(alerts.sent)
+        alerts = alerts._replace(open=())
     if record.attention and beyond_failures:
-        headline, key, when = "needs attention", _attention_key(record.summary), record.slot or now
-        if is_news(alerts, key, when) or _is_daily(job, record):
-            wanted, alerts = True, told(alerts, key, when, failure=False)
+        headline, when = "needs attention", record.slot or now
+        key = f"{crc32(record.summary.encode(errors='replace')):08x}"
+        calls = {call: at for call, at in alerts.attention.items() if abs(when - at) < DAY_SECONDS}
+        if key not in calls or _is_daily(job, record):
+            kept = list((calls | {key: when}).items())[-SUMMARIES_REMEMBERED:]
+            wanted, alerts = True, alerts._replace(attention=dict(kept))
     if record.cause == Cause.DONE and job.notify_on == "result":
         wanted = True
     if not wanted:
@@ -98,14 +71,10 @@ def notice_for(
         headline = hold.state
         remarks.append(f"The job is {hold.reason}. `heartbeats resume {job.name}` releases it.")
     report = report and report[:REPORT_CHARACTERS]
-    notice = Notice.about(job, record.line, " ".join(remarks), report, headline=headline)
+    notice = Notice.about(job, record, " ".join(remarks), report, headline=headline)
     return notice._replace(
         needs_person=record.attention or bool(hold and hold.needs_person)
     ), alerts
-
-
-def _attention_key(summary: str) -> str:
-    return f"{_ATTENTION}{crc32(summary.encode(errors='replace')):08x}"
 
 
 def _is_daily(job: Job, record: Record) -> bool:
@@ -116,7 +85,7 @@ def _is_daily(job: Job, record: Record) -> bool:
     return previous is None or record.slot - previous >= _SHORTEST_DAY
 
 
-def _recent(alerts: Alerts, cause: str, now: float) -> list[float]:
+def _recent(alerts: Alerts, cause: Cause, now: float) -> list[float]:
     """When the cause was told: in the last day, or for a spent budget in the same period."""
     times = alerts.sent.get(cause, ())
     if period := treatment_of(cause).told_once_in:

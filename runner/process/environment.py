@@ -3,8 +3,8 @@
 import os
 from collections.abc import Mapping
 
+from runner.model.applied import Applied
 from runner.model.job import Job
-from runner.store.applied import Applied
 from runner.store.secrets import Secrets
 
 

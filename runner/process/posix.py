@@ -21,7 +21,7 @@ GRACE_SECONDS = 3
 KILL_ROUNDS = 100
 _PR_SET_CHILD_SUBREAPER = 36
 
-Mark = tuple[str, str]
+RunMark = tuple[str, str]
 """A job and a run id. Two jobs that start in the same second can draw the same id."""
 
 
@@ -105,12 +105,12 @@ def _reap_orphans() -> bool:
     return True
 
 
-def _mark_in(environment: Mapping[str, str]) -> Mark | None:
+def _mark_in(environment: Mapping[str, str]) -> RunMark | None:
     run_id = environment.get("HEARTBEAT_RUN_ID")
     return (environment.get("HEARTBEAT_JOB", ""), run_id) if run_id else None
 
 
-def _marked(mark: Mark | None, session: int | None) -> "list[Process]":
+def _marked(mark: RunMark | None, session: int | None) -> "list[Process]":
     """The processes in the session or with the run's mark among their variables, and children."""
     import psutil
 

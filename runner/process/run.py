@@ -4,23 +4,23 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from runner.model.applied import Applied
 from runner.model.causes import Cause
 from runner.model.clock import Clock
 from runner.model.endings import Cut, cannot_start, cut_short, how_it_ended, left_running
 from runner.model.job import Command, Period
+from runner.model.record import Record
 from runner.model.text import one_line, roughly
 from runner.model.verdict import Halt, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import job_environment
 from runner.process.programs import arguments_of, startable
 from runner.process.supervision import Ended, Launch, Listener, supervise
-from runner.store.applied import Applied
 from runner.store.controls import asked_to_stop
 from runner.store.files import write_json
 from runner.store.folder import JobFolder
-from runner.store.record import Record
 from runner.store.secrets import SecretError, Secrets
 from runner.store.transcript import Transcript
 
@@ -51,17 +51,15 @@ class Run:
         self.on_tool_call: Callable[[str, str, bool], None] = lambda *_: None
         """Is told each call's tool and subject when it is made, and again once it succeeded."""
 
-    def update(self, **fields: Any) -> None:
-        self.record = self.record._replace(**fields)
-
     def note(self, text: str) -> None:
-        self.update(notes=(*self.record.notes, text))
+        self.record = self.record._replace(notes=(*self.record.notes, text))
 
     def charge(self, cost: float) -> None:
         self.record = self.record._replace(cost=(self.record.cost or 0.0) + cost)
 
     def learn(self, result: WorkResult) -> None:
         self.record = self.record._replace(
+            remark=result.remark,
             cli_version=result.cli_version,
             model=result.model,
             turns=result.turns,
@@ -75,7 +73,7 @@ class Run:
         try:
             variables = job_environment(self.applied, self.secrets)
         except SecretError as error:
-            raise Halt(fail(Cause.SECRET, str(error))) from None
+            raise Halt(fail(Cause.SECRET, *error.problem)) from None
         mark = {"HEARTBEAT_JOB": self.job.name, "HEARTBEAT_RUN_ID": self.record.id}
         return variables | mark | {"PWD": self.job.workdir}
 

@@ -1,25 +1,23 @@
 """The job folder: plain files, private to the user, replaced atomically."""
 
 from runner.store.applied import (
-    Applied,
-    RecordedEnvironment,
+    APPLY_LOCK_NAME,
+    INDEX_NAME,
+    Index,
+    Listing,
+    listing_of,
     load_applied,
     load_deleted,
+    load_index,
     save_applied,
+    save_index,
+    watchdog_folder,
 )
-from runner.store.controls import (
-    Hold,
-    Request,
-    asking_to_stop,
-    load_hold,
-    load_request,
-    save_hold,
-    save_request,
-)
+from runner.store.controls import Request, asking_to_stop, load_hold, load_request, save_request
 from runner.store.files import (
     Damaged,
     TooNew,
-    last_lines,
+    lines_back,
     make_folder,
     patiently,
     private,
@@ -28,78 +26,49 @@ from runner.store.files import (
     replace,
 )
 from runner.store.folder import JobFolder, RunFolder, locked
-from runner.store.index import (
-    APPLY_LOCK_NAME,
-    INDEX_NAME,
-    Index,
-    Listing,
-    listing_of,
-    load_index,
-    save_index,
-    watchdog_folder,
-)
+from runner.store.history import events_back, recent_record, records_back
 from runner.store.ledger import load_ledger
-from runner.store.line import (
-    MISSED,
-    NOT_FINISHED,
-    NOTHING_NEW,
-    Line,
-    history,
-    logged,
-    new_run_id,
-    read_status,
-)
-from runner.store.record import Record, load_record
+from runner.store.outbox import load_waiting
+from runner.store.records import read_receipt
 from runner.store.secrets import SecretError, Secrets
-from runner.store.state import State, load_state, save_state
+from runner.store.state import load_state
 
 __all__ = [
     "APPLY_LOCK_NAME",
     "INDEX_NAME",
-    "MISSED",
-    "NOTHING_NEW",
-    "NOT_FINISHED",
-    "Applied",
     "Damaged",
-    "Hold",
     "Index",
     "JobFolder",
-    "Line",
     "Listing",
-    "Record",
-    "RecordedEnvironment",
     "Request",
     "RunFolder",
     "SecretError",
     "Secrets",
-    "State",
     "TooNew",
     "asking_to_stop",
-    "history",
-    "last_lines",
+    "events_back",
+    "lines_back",
     "listing_of",
     "load_applied",
     "load_deleted",
     "load_hold",
     "load_index",
     "load_ledger",
-    "load_record",
     "load_request",
     "load_state",
+    "load_waiting",
     "locked",
-    "logged",
     "make_folder",
-    "new_run_id",
     "patiently",
     "private",
-    "read_status",
+    "read_receipt",
     "read_text",
+    "recent_record",
+    "records_back",
     "remove",
     "replace",
     "save_applied",
-    "save_hold",
     "save_index",
     "save_request",
-    "save_state",
     "watchdog_folder",
 ]

@@ -1,52 +1,25 @@
-"""`job.json`: the job as it was applied. The runner reads nothing else about it."""
+"""`job.json`, and the list of this user's applied jobs, which lives in the watchdog's folder."""
 
-from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from runner.model.job import Budget, Job
+from runner.model.applied import Applied, RecordedEnvironment
+from runner.model.job import WATCHDOG, Budget, Job
 from runner.model.schedule import Schedule
-from runner.store.files import read_json, write_json
+from runner.store import format1
+from runner.store.files import make_folder, read_json, write_json
 from runner.store.folder import JobFolder
 
-
-class RecordedEnvironment(NamedTuple):
-    """Recorded at the first apply, so that a run is the same however it is started."""
-
-    environment: Mapping[str, str]
-    programs: Mapping[str, str]
-    """Where the programs that the job names were found."""
-    umask: int
-
-
-class Applied(NamedTuple):
-    job: Job
-    recorded: RecordedEnvironment
-    file: str
-    scheduler: str
-    start: tuple[str, ...]
-    """Starts the job through its scheduler."""
-    home: str
-    """The user's state folder, which lists every applied job."""
-    watched: bool
-    """Whether the watchdog looks after it."""
-    first_applied: float
-    owes_from: float
-    """When this schedule took effect. Earlier slots were never this job's."""
-
-    @property
-    def ends(self) -> float | None:
-        until = self.job.until
-        if isinstance(until, str):
-            return self.job.schedule.instant(until)
-        return None if until is None else self.first_applied + until
+INDEX_NAME = "jobs.json"
+APPLY_LOCK_NAME = "apply.lock"
 
 
 def load_applied(folder: JobFolder) -> Applied | None:
-    return read_json(folder.job, _build)
+    return read_json(folder.job, _build, format1.applied)
 
 
 def load_deleted(folder: JobFolder) -> Applied | None:
-    return read_json(folder.deleted_job, _build)
+    return read_json(folder.deleted_job, _build, format1.applied)
 
 
 def save_applied(folder: JobFolder, applied: Applied) -> None:
@@ -68,3 +41,41 @@ def _build(fields: dict[str, Any]) -> Applied:
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if type(value) is list else value for key, value in fields.items()}
+
+
+class Listing(NamedTuple):
+    folder: str
+    file: str
+    scheduler: str
+    watched: bool
+
+
+class Index(NamedTuple):
+    jobs: dict[str, Listing]
+    digests: dict[str, str]
+    """Each file's content when it was last applied in full."""
+    left_behind: tuple[str, ...] = ()
+    """Schedulers that may hold entries of ours although no listed job is on them."""
+
+
+def listing_of(folder: str, applied: Applied) -> Listing:
+    return Listing(folder, applied.file, applied.scheduler, applied.watched)
+
+
+def watchdog_folder(home: Path) -> Path:
+    return home / WATCHDOG
+
+
+def load_index(home: Path) -> Index:
+    return read_json(watchdog_folder(home) / INDEX_NAME, _index) or Index({}, {})
+
+
+def save_index(home: Path, index: Index) -> None:
+    make_folder(watchdog_folder(home))
+    jobs = {name: listing._asdict() for name, listing in sorted(index.jobs.items())}
+    write_json(watchdog_folder(home) / INDEX_NAME, index._asdict() | {"jobs": jobs}, durable=True)
+
+
+def _index(fields: dict[str, Any]) -> Index:
+    jobs = {name: Listing(**listing) for name, listing in fields["jobs"].items()}
+    return Index(jobs, dict(fields["digests"]), tuple(fields["left_behind"]))

@@ -5,19 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from runner.model.record import Hold, HoldKind
+from runner.store import format1
 from runner.store.files import Damaged, read_json, remove, write_json
 from runner.store.folder import JobFolder
+from runner.store.records import hold_from
 
 REQUEST_SECONDS = 120
-
-
-class Hold(NamedTuple):
-    """Only `resume` removes it."""
-
-    state: str
-    """PAUSED or ENDED."""
-    reason: str
-    needs_person: bool = False
 
 
 class Request(NamedTuple):
@@ -28,9 +22,9 @@ class Request(NamedTuple):
 
 def load_hold(folder: JobFolder) -> Hold | None:
     try:
-        return read_json(folder.hold, lambda fields: Hold(**fields))
+        return read_json(folder.hold, hold_from, format1.hold)
     except Damaged:
-        return Hold("PAUSED", "paused (the reason was lost)", needs_person=True)
+        return Hold(HoldKind.UNKNOWN, "paused (the reason was lost)")
 
 
 def save_hold(folder: JobFolder, hold: Hold) -> None:

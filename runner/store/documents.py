@@ -14,14 +14,15 @@ def read_document(key: str, path: str) -> str:
         with open(path, encoding="utf-8-sig") as document:
             text = document.read(LARGEST_BYTES + 1)
     except OSError as error:
-        problem = f"cannot be read ({error.strerror}); restore it, or correct `{key}`"
+        problem, fix = f"cannot be read ({error.strerror})", f"restore it, or correct `{key}`"
     except UnicodeError:
-        problem = "is not UTF-8 text; save it as UTF-8"
+        problem, fix = "is not UTF-8 text", "save it as UTF-8"
     else:
         if len(text) <= LARGEST_BYTES:
             return text.strip()
-        problem = f"is over {LARGEST_BYTES // 2**10} KiB; move the bulk to files that it names"
-    raise Halt(fail(Cause.PROMPT, f"{key} {path} {problem}"))
+        problem = f"is over {LARGEST_BYTES // 2**10} KiB"
+        fix = "move the bulk to files that it names"
+    raise Halt(fail(Cause.PROMPT, f"{key} {path} {problem}", fix))
 
 
 def has_items(checklist: str) -> bool:

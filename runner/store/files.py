@@ -5,14 +5,16 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 from runner.model.problem import ProblemError
 
-FORMAT = 1
+FORMAT = 2
 T = TypeVar("T")
+Fields = dict[str, Any]
+MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
 class Damaged(ProblemError):
@@ -87,45 +89,54 @@ def write_json(path: Path, fields: dict[str, Any], *, durable: bool = False) -> 
     replace(path, json.dumps({"format": FORMAT, **fields}).encode() + b"\n", durable=durable)
 
 
-def read_json(path: Path, build: Callable[[dict[str, Any]], T]) -> T | None:
-    """The stored fields, passed through `build`; None if there is no such file."""
+def read_json(
+    path: Path, build: Callable[[Fields], T], upgrade: Callable[[Fields], Fields] = dict
+) -> T | None:
+    """None if there is no such file. `upgrade` is for one whose fields differ in format 1."""
     try:
         fields = json.loads(patiently(path.read_bytes))
-        if fields.pop("format") > FORMAT:
+        if (version := fields.pop("format")) > FORMAT:
             raise TooNew(f"{path} was written by a newer heartbeats", "upgrade this one")
-        return build(fields)
+        return build(fields if version == FORMAT else upgrade(fields))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except MISSHAPEN as error:
         raise Damaged(f"{path} is damaged", "`heartbeats apply` restores it") from error
 
 
-def append_line(path: Path, line: str, *, rotate_at: int) -> None:
-    """Past `rotate_at` bytes the file becomes `NAME.1`, in place of the one before."""
+def append_line(path: Path, line: str) -> None:
+    """Repeating the last line adds nothing, so an interrupted step can be taken again."""
+    data = line.encode(errors="replace") + b"\n"
     with open(path, "a+b", opener=private) as out:
-        size = out.seek(0, os.SEEK_END)
-        out.seek(max(size - 1, 0))
-        # A full disk can leave half a line, which must not swallow this one.
-        gap = b"" if out.read(1) in (b"", b"\n") else b"\n"
-        out.write(gap + line.encode(errors="replace") + b"\n")
-    if size > rotate_at:
-        with contextlib.suppress(PermissionError):
-            os.replace(path, f"{path}.1")
+        out.seek(max(out.seek(0, os.SEEK_END) - len(data), 0))
+        if (end := out.read()) != data:
+            # A full disk can leave half a line, which must not swallow this one.
+            out.write(data if end[-1:] in (b"", b"\n") else b"\n" + data)
 
 
-def last_lines(path: Path, count: int) -> list[str]:
-    """The end of a log, oldest first, at a cost that does not grow with the log."""
-    lines: list[bytes] = []
-    for part in (path, f"{path}.1"):
-        with contextlib.suppress(FileNotFoundError), open(part, "rb") as log:
-            size, span = log.seek(0, os.SEEK_END), 128 * count
-            while True:
-                start = log.seek(max(size - span, 0))
-                found = log.read(size - start).splitlines()[1 if start else 0 :]
-                if not start or len(found) >= count:
-                    break
-                span *= 4
-            lines = found + lines
-        if len(lines) >= count:
-            break
-    return [line.decode(errors="replace") for line in lines[-count:]]
+def older(log: Path) -> Path:
+    return log.with_name(f"{log.name}.1")
+
+
+def rotate(log: Path, largest: int) -> bool:
+    """Past `largest` bytes a log takes the place of its older part."""
+    with contextlib.suppress(PermissionError, FileNotFoundError):
+        if log.stat().st_size > largest:
+            os.replace(log, older(log))
+            return True
+    return False
+
+
+def lines_back(logs: Iterable[Path], block: int = 2**14) -> Iterator[str]:
+    """The last line first, at a cost that grows with how many are taken and not with the logs."""
+    for path in logs:
+        with contextlib.suppress(FileNotFoundError), open(path, "rb") as log:
+            position, rest = log.seek(0, os.SEEK_END), b""
+            while position:
+                size = min(block, position)
+                position = log.seek(position - size)
+                rest, *lines = (log.read(size) + rest).split(b"\n")
+                block = min(block * 2, 2**20)
+                yield from (line.decode(errors="replace") for line in reversed(lines) if line)
+            if rest:
+                yield rest.decode(errors="replace")

@@ -18,6 +18,7 @@ class FileNamed:
 class JobFolder:
     job = FileNamed("job.json")
     deleted_job = FileNamed("job.deleted.json")
+    history = FileNamed("history.jsonl")
     status = FileNamed("status.txt")
     log = FileNamed("runs.log")
     runs = FileNamed("runs")

@@ -1,15 +1,16 @@
 """What a job has spent on each day. It outlives the run folders."""
 
 import contextlib
+from itertools import islice
 from typing import Any, NamedTuple
 
 from runner.model.text import local_time
 from runner.store.files import Damaged, read_json, write_json
 from runner.store.folder import JobFolder
-from runner.store.line import history
+from runner.store.history import records_back
 
 DAYS_KEPT = 400
-_LINES_IN_A_MONTH = 31 * 24 * 60
+_RUNS_IN_A_MONTH = 31 * 24 * 60
 
 
 class Ledger(NamedTuple):
@@ -26,17 +27,15 @@ class Ledger(NamedTuple):
 
 
 def load_ledger(folder: JobFolder) -> Ledger:
-    """A lost ledger is rebuilt from the log, so that losing it does not refill the budget."""
+    """A lost ledger is rebuilt from the history, so that losing it does not refill the budget."""
     with contextlib.suppress(Damaged):
         if (ledger := read_json(folder.ledger, _build)) is not None:
             return ledger
+    paid = [run for run in islice(records_back(folder), _RUNS_IN_A_MONTH) if run.cost]
     days: dict[str, float] = {}
-    last_run = None
-    for line in history(folder, _LINES_IN_A_MONTH):
-        if line.cost is not None:
-            days[line.time[:10]] = days.get(line.time[:10], 0.0) + line.cost
-            last_run = line.run_id
-    return Ledger(days, last_run)
+    for run in paid:
+        days[run.time[:10]] = days.get(run.time[:10], 0.0) + (run.cost or 0)
+    return Ledger(days, paid[0].id if paid else None)
 
 
 def charge(folder: JobFolder, run_id: str, cost: float | None, instant: float) -> None:

@@ -1,83 +1,144 @@
-"""`state.json`: what one wake must know about the earlier ones. Written only under the lock."""
+"""`state.json`: the history so far, boiled down. Written only under the job's lock."""
 
 import contextlib
 import os
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from pathlib import Path
 
+from runner.model.causes import Cause
+from runner.model.record import Event, Record
 from runner.model.schedule import Schedule
-from runner.store.files import Damaged, read_json, write_json
+from runner.model.slots import settled_by
+from runner.model.state import Alerts, State
+from runner.store import format1
+from runner.store.files import Damaged, Fields, read_json, rotate, write_json
 from runner.store.folder import JobFolder
-from runner.store.line import MADE_UP, NOT_FINISHED, WAITS, Line, history, read_status, started_at
-from runner.store.record import Record
+from runner.store.history import events_back, records_back
+from runner.store.migration import convert_log, is_unmigrated, old_status
+from runner.store.records import decoded, fields_of, load_record, record_from
+
+HISTORY_BYTES = 64 * 2**20
+_SLOTS_REBUILT = 200
 
 
-class Alerts(NamedTuple):
-    sent: Mapping[str, list[float]] = {}
-    """When each cause, or each call for attention, was told, over the last day."""
-    open: tuple[str, ...] = ()
-    """The failures that were told and have not been followed by an OK."""
+def load_state(folder: JobFolder, schedule: Schedule | None) -> State:
+    """Without the schedule it is only for looking at runs: it may lack settled slots."""
 
+    def upgrade(fields: Fields) -> Fields:
+        last = old_status(folder)
+        return format1.state(fields) | {"last": last and fields_of(last)}
 
-class State(NamedTuple):
-    settled: tuple[tuple[int, int], ...] = ()
-    """First and last of each unbroken stretch of slots that were served or dropped.
-
-    One high-water mark would silence the job after a clock that had jumped ahead was corrected.
-    """
-    last_slot: tuple[int, str] | None = None
-    """The last settled slot, and what the wall clock called it then."""
-    running: Record | None = None
-    """The run in progress, whose slot is claimed; with no lock held, a run that died."""
-    failures: int = 0
-    limit_resets: float | None = None
-    ended: bool = False
-    alerts: Alerts = Alerts()
-    failed_work: Line | None = None
-    """The last failure in the work, until work succeeds. A quiet run proves nothing about it."""
-
-
-def load_state(folder: JobFolder, schedule: Schedule) -> State:
     with contextlib.suppress(Damaged):
-        if (state := read_json(folder.state, _build)) is not None:
-            return state
+        if state := read_json(folder.state, _build, upgrade):
+            return caught_up(folder, schedule, state)
     return _rebuild(folder, schedule)
 
 
 def save_state(folder: JobFolder, state: State, *, durable: bool = False) -> None:
-    parts = {"running": state.running and state.running._asdict(), "alerts": state.alerts._asdict()}
-    write_json(folder.state, state._asdict() | parts, durable=durable)
+    parts = {k: fields_of(run) for k, run in state._asdict().items() if isinstance(run, Record)}
+    fields = state._asdict() | parts | {"alerts": state.alerts._asdict()}
+    write_json(folder.state, fields, durable=durable)
 
 
-def _build(fields: dict[str, Any]) -> State:
-    running, last_slot, alerts = fields["running"], fields["last_slot"], fields["alerts"]
+def prepare_to_write(folder: JobFolder, schedule: Schedule) -> State:
+    """For the lock's holder: the state, in a folder of today's format and of bounded size."""
+    state = load_state(folder, schedule)
+    if is_unmigrated(folder):
+        convert_log(folder)
+        save_state(folder, state, durable=True)
+    if state.history_bytes > HISTORY_BYTES and rotate(folder.history, HISTORY_BYTES):
+        save_state(folder, state := state._replace(history_bytes=0))
+    return state
+
+
+def caught_up(folder: JobFolder, schedule: Schedule | None, state: State) -> State:
+    """With the events that were added since."""
+    size = _size(folder.history)
+    start = state.history_bytes if state.history_bytes <= size else 0
+    added = b""
+    if start < size:
+        with open(folder.history, "rb") as history:
+            history.seek(start)
+            added = history.read()
+    # Someone may be in the middle of a line.
+    added = added[: added.rfind(b"\n") + 1]
+    state = _after(state, decoded(added.decode(errors="replace").splitlines()), schedule)
+    return state._replace(history_bytes=start + len(added))
+
+
+def _after(state: State, events: Iterable[Event], schedule: Schedule | None) -> State:
+    for event in events:
+        state = (settled_by(schedule, state, event) if schedule else state).after(event)
+    return state
+
+
+def _rebuild(folder: JobFolder, schedule: Schedule | None) -> State:
+    """From the history since the last work that succeeded, and from the runs' own folders."""
+    size, events, has_succeeded = _size(folder.history), list[Event](), False
+    for event in events_back(folder):
+        events.append(event)
+        has_succeeded |= isinstance(event, Record) and event.cause == Cause.DONE
+        if has_succeeded and len(events) >= _SLOTS_REBUILT:
+            break
+    state = _after(State(history_bytes=size), reversed(events[_SLOTS_REBUILT:]), None)
+    events = events[:_SLOTS_REBUILT][::-1]
+    if schedule and is_unmigrated(folder):
+        events = [_with_likely_slot(event, schedule) for event in events]
+    state, running = _after(state, events, schedule), None
+    for record in _unlogged(folder):
+        if record.ended is None:
+            running = record
+        elif state.last is None or record.started >= state.last.started:
+            state = _after(state, [record], schedule)
+        elif schedule:
+            state = settled_by(schedule, state, record)
+    return state._replace(running=running)
+
+
+def _unlogged(folder: JobFolder) -> list[Record]:
+    """A run leaves its record in its folder before it works."""
+    names = set(os.listdir(folder.runs) if folder.runs.is_dir() else ())
+    for record in records_back(folder):
+        names.discard(record.id)
+        if not names:
+            break
+    found = (load_record(folder.run(name)) for name in names)
+    return sorted(filter(None, found), key=lambda record: record.started)
+
+
+def _with_likely_slot(event: Event, schedule: Schedule) -> Event:
+    """A line of 0.1.0 does not name its slot, which must not run a second time."""
+    if isinstance(event, Record) and event.slot is None and not event.is_aside:
+        return event._replace(slot=next(schedule.up_to(event.started), None))
+    return event
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def _build(fields: Fields) -> State:
+    last_slot, alerts = fields["last_slot"], fields["alerts"]
+    last, failed_work, running = (
+        record_from(fields[key]) if fields[key] else None
+        for key in ("last", "failed_work", "running")
+    )
     return State(
         settled=tuple((int(first), int(last)) for first, last in fields["settled"]),
         last_slot=(int(last_slot[0]), str(last_slot[1])) if last_slot else None,
-        running=Record.build(running) if running else None,
+        last=last,
+        failed_work=failed_work,
         failures=int(fields["failures"]),
         limit_resets=fields["limit_resets"] and float(fields["limit_resets"]),
         ended=bool(fields["ended"]),
-        alerts=Alerts(dict(alerts["sent"]), tuple(alerts["open"])),
-        failed_work=Line(*line) if (line := fields["failed_work"]) else None,
+        history_bytes=int(fields["history_bytes"]),
+        running=running,
+        alerts=Alerts(
+            {Cause(cause): times for cause, times in alerts["sent"].items()},
+            tuple(map(Cause, alerts["open"])),
+            dict(alerts["attention"]),
+        ),
     )
-
-
-def _rebuild(folder: JobFolder, schedule: Schedule) -> State:
-    """A run makes its folder before it works and ends in a line. Either counts its slot served."""
-    status = read_status(folder)
-    remarks = (WAITS, MADE_UP)  # these come before their slot's run
-    ended = {line.run_id for line in history(folder, 200) if not line.summary.endswith(remarks)}
-    shown = [status.run_id] if status and status.summary != NOT_FINISHED else []
-    begun: list[str] = []
-    with contextlib.suppress(OSError):
-        begun = os.listdir(folder.runs)
-    slots, running = set(), None
-    for run_id in sorted({*ended, *shown, *begun}):
-        with contextlib.suppress(ValueError):
-            slots.add(next(schedule.up_to(started_at(run_id)), None))
-            if run_id in begun and run_id not in ended and not folder.run(run_id).record.exists():
-                running = Record(run_id, started_at(run_id), began_work=True)
-    if status and not shown and status.run_id not in ended:
-        running = running or Record(status.run_id, status.instant)
-    return State(tuple((slot, slot) for slot in sorted(filter(None, slots))), running=running)

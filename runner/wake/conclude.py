@@ -9,24 +9,27 @@ import os
 import sys
 from collections.abc import Callable
 
-from runner.model import slots
-from runner.model.causes import Cause, Word, treatment_of
+from runner.model.applied import Applied
+from runner.model.causes import Cause, Word
 from runner.model.clock import Clock
 from runner.model.endings import left_running
 from runner.model.job import Job
+from runner.model.receipt import Decision
+from runner.model.record import Hold, HoldKind, Record
+from runner.model.state import State
 from runner.model.text import counted
-from runner.notices.outbox import deliver_waiting, post
+from runner.model.verdict import fail
+from runner.notices.delivery import deliver_waiting, post
 from runner.notices.ping import ping, signal_for
-from runner.notices.policy import is_trouble, notice_for
-from runner.store.applied import Applied
-from runner.store.controls import Hold, save_hold
-from runner.store.files import Damaged, make_folder, read_json, read_text
+from runner.notices.policy import notice_for
+from runner.store.controls import load_hold, save_hold
+from runner.store.files import Damaged, read_json, read_text
 from runner.store.folder import JobFolder
+from runner.store.history import add_event, add_record, write_status
 from runner.store.ledger import charge
-from runner.store.line import log_line, logged, write_status
-from runner.store.record import Record, save_record
+from runner.store.records import save_record
 from runner.store.secrets import Secrets
-from runner.store.state import State, save_state
+from runner.store.state import caught_up, prepare_to_write, save_state
 
 
 def conclude(
@@ -41,18 +44,17 @@ def conclude(
     save_state(folder, state._replace(running=record))
     charge(folder, record.id, record.cost, record.ended or now)
     if record.word == Word.FAIL or own.path.is_dir():
-        make_folder(own.path)
         save_record(own, record)
         _prune(folder, job.keep_runs, record.id)
-    if not logged(folder, record.id):
-        log_line(folder, record.line)
-    write_status(folder, record.line)
+    add_record(folder, record)
+    write_status(folder, record)
     once_recorded()
 
-    state = _advance(job, state, record)
-    if hold := _hold(job, state, record):
+    state = caught_up(folder, job.schedule, state)
+    hold = load_hold(folder)
+    if not (hold and hold.run_id == record.id) and (hold := _hold(job, state, record, now)):
         save_hold(folder, hold)
-        state = state._replace(failures=0)
+        add_event(folder, hold)
     report, is_failing = read_text(own.report), state.failed_work is not None
     notice, alerts = notice_for(job, state.alerts, record, hold, report, now, is_failing=is_failing)
     if notice:
@@ -65,19 +67,18 @@ def conclude(
     return record
 
 
-def conclude_dead_run(folder: JobFolder, applied: Applied, state: State, clock: Clock) -> None:
+def conclude_dead_run(folder: JobFolder, applied: Applied, clock: Clock) -> Record | None:
     """End what a dead runner left running, and record the death before anything else happens."""
-    record = state.running
-    assert record is not None
+    state = prepare_to_write(folder, applied.job.schedule)
+    if (record := state.running) is None:
+        return None
     if record.ended is None:
         ended = _end_abandoned(folder, record.id)
         left = f"; {left_running(ended)}" if ended else ""
-        causes = "a shutdown, a kill or a full disk?"
-        summary = f"the runner died mid-run ({causes}){left}; check the job's work"
-        record = record._replace(
-            ended=clock.now(), summary=summary, cost=_cost_of_dead_run(folder, applied, record)
-        )
-    conclude(folder, applied, state, record, clock)
+        text = f"the runner died mid-run (a shutdown, a kill or a full disk?){left}"
+        record = record.ending(fail(Cause.DIED, text, "check the job's work"), clock.now())
+        record = record._replace(cost=_cost_of_dead_run(folder, applied, record))
+    return conclude(folder, applied, state, record, clock)
 
 
 def _end_abandoned(folder: JobFolder, run_id: str) -> int:
@@ -104,46 +105,27 @@ def _cost_of_dead_run(folder: JobFolder, applied: Applied, record: Record) -> fl
     return worker_for(applied.job).cost_of_dead_run(folder, record)
 
 
-def _advance(job: Job, state: State, record: Record) -> State:
-    if record.slot is not None and not record.slot_stays_owed:
-        state = slots.settle(job.schedule, state, record.slot, record.slot_on_wall)
-    failures, failed_work = state.failures, state.failed_work
-    if record.cause == Cause.DONE or (record.word == Word.OK and not failed_work):
-        failures, failed_work = 0, None
-    elif record.word == Word.FAIL:
-        failures += treatment_of(record.cause).counts
-        if record.began_work and is_trouble(record):
-            failed_work = record.line
-    limit_resets = record.limit_resets or state.limit_resets
-    if limit_resets and record.cause == Cause.DONE:
-        # The limit is over. A slot that waited for it is still not late.
-        limit_resets = min(limit_resets, record.started)
-    return state._replace(
-        failures=failures,
-        failed_work=failed_work,
-        limit_resets=limit_resets,
-        ended=record.word == Word.ENDED,
-    )
-
-
-def _hold(job: Job, state: State, record: Record) -> Hold | None:
-    if record.decision == "escalate":
-        return Hold("PAUSED", "paused: the agent asks for a person", needs_person=True)
-    if job.continuation == "agent" and record.decision == "pause":
-        return Hold("PAUSED", "paused by the agent")
+def _hold(job: Job, state: State, record: Record, now: float) -> Hold | None:
+    decides = job.continuation == "agent"
+    if record.decision == Decision.ESCALATE:
+        kind, reason = HoldKind.ESCALATED, "paused: the agent asks for a person"
+    elif decides and record.decision == Decision.PAUSE:
+        kind, reason = HoldKind.BY_AGENT, "paused by the agent"
     # A task is complete only if the run that says so was itself OK.
-    if job.continuation == "agent" and record.decision == "complete" and record.word == Word.OK:
-        return Hold("ENDED", "ended: the agent says the task is complete")
-    if record.woken_by_itself:
+    elif decides and record.decision == Decision.COMPLETE and record.word == Word.OK:
+        kind, reason = HoldKind.COMPLETE, "ended: the agent says the task is complete"
+    elif record.woken_by_itself:
+        kind = HoldKind.WAKES_ITSELF
         reason = (
             f"paused: it keeps waking itself by changing {record.woken_by_itself}; "
             "write that outside the watched paths, or narrow `watch`"
         )
-        return Hold("PAUSED", reason, needs_person=True)
-    if job.pause_after and state.failures >= job.pause_after:
+    elif job.pause_after and state.failures >= job.pause_after:
+        kind = HoldKind.FAILURES
         reason = f"paused after {counted(state.failures, 'failure')} in a row"
-        return Hold("PAUSED", reason, needs_person=True)
-    return None
+    else:
+        return None
+    return Hold(kind, reason, now, record.id)
 
 
 def _prune(folder: JobFolder, keep: int, newest: str) -> None:

@@ -7,18 +7,27 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from runner.model import slots
+from runner.model.applied import Applied
+from runner.model.causes import Cause, Word
 from runner.model.clock import Clock, in_zone_of
+from runner.model.notice import Notice
 from runner.model.text import one_line
 from runner.notices.broken_folder import report_unloadable, report_unwritable
-from runner.notices.outbox import deliver_waiting, has_waiting, post
-from runner.notices.policy import Notice, is_news, told
-from runner.store.applied import Applied, load_applied, load_deleted
+from runner.notices.delivery import deliver_waiting, post
+from runner.notices.policy import is_news, told
+from runner.store.applied import (
+    APPLY_LOCK_NAME,
+    Listing,
+    listing_of,
+    load_applied,
+    load_deleted,
+    load_index,
+)
 from runner.store.files import Damaged
 from runner.store.folder import JobFolder, locked
-from runner.store.index import APPLY_LOCK_NAME, Listing, listing_of, load_index
-from runner.store.line import MISSED, Line, new_run_id
+from runner.store.outbox import has_waiting
 from runner.store.secrets import Secrets
-from runner.store.state import load_state, save_state
+from runner.store.state import load_state, prepare_to_write, save_state
 from runner.wake.conclude import conclude_dead_run
 from runner.wake.wake import next_work
 
@@ -72,7 +81,7 @@ def _visit(name: str, folder: JobFolder, home: Path, clock: Clock) -> str | None
     try:
         applied = load_applied(folder)
         if applied is None and _is_lost(name, folder, home):
-            raise Damaged(f"{folder.job} is missing; `heartbeats apply` restores it")
+            raise Damaged(f"{folder.job} is missing", "`heartbeats apply` restores it")
     except (Damaged, OSError) as error:
         report_unloadable(name, home, str(error), clock.now())
         raise
@@ -112,9 +121,8 @@ def _bury_deleted(
     if not (wanted(listing) and load_state(folder, applied.job.schedule).running):
         return
     with in_zone_of(applied.recorded.environment), locked(folder.lock, wait=0) as held:
-        state = load_state(folder, applied.job.schedule)
-        if held and state.running and not folder.job.exists():
-            conclude_dead_run(folder, applied, state, clock)
+        if held and not folder.job.exists():
+            conclude_dead_run(folder, applied, clock)
 
 
 def _tend(folder: JobFolder, applied: Applied, clock: Clock) -> str | None:
@@ -123,8 +131,7 @@ def _tend(folder: JobFolder, applied: Applied, clock: Clock) -> str | None:
         with locked(folder.lock, wait=0) as held:
             if not held:
                 return None
-            if (state := load_state(folder, schedule)).running:
-                conclude_dead_run(folder, applied, state, clock)
+            conclude_dead_run(folder, applied, clock)
             deliver_waiting(folder, applied, Secrets(applied.job.secrets), clock.now())
     wait = next_work(folder, applied, load_state(folder, schedule), clock.now())
     if wait is None or wait >= 60 or not applied.job.enabled:
@@ -137,14 +144,15 @@ def _tend(folder: JobFolder, applied: Applied, clock: Clock) -> str | None:
 def _report_not_started(folder: JobFolder, applied: Applied, reason: str, now: float) -> None:
     """The slot stays owed, so `status` goes on calling the job late."""
     with locked(folder.lock, wait=0) as held:
-        state = load_state(folder, applied.job.schedule)
-        debt = slots.owed(applied, state, now)
-        if not (held and debt and is_news(state.alerts, "not-started", now)):
+        if not held:
             return
-        summary = f"{MISSED}{slots.in_words([debt.slot])}: {reason}"
-        line = Line.at(now, "FAIL", new_run_id(now), summary, None)
-        post(folder, applied.job, Notice.about(applied.job, line))
+        state = prepare_to_write(folder, applied.job.schedule)
+        debt = slots.owed(applied, state, now)
+        if not (debt and is_news(state.alerts, Cause.NOT_STARTED, now)):
+            return
+        missed = slots.missed_record([debt.slot], f": {reason}", now)
+        post(folder, applied.job, Notice.about(applied.job, missed._replace(word=Word.FAIL)))
         save_state(
-            folder, state._replace(alerts=told(state.alerts, "not-started", now, failure=True))
+            folder, state._replace(alerts=told(state.alerts, Cause.NOT_STARTED, now, failure=True))
         )
         deliver_waiting(folder, applied, Secrets(applied.job.secrets), now)

@@ -1,14 +1,18 @@
 """One wake. Most find nothing to do, so this module imports little until there is work."""
 
 from runner.model import slots
-from runner.model.causes import Word
+from runner.model.applied import Applied
+from runner.model.causes import Cause, Word
 from runner.model.clock import Clock
+from runner.model.record import new_record
+from runner.model.state import State
 from runner.model.text import local_time
-from runner.store.applied import Applied, load_applied
+from runner.model.verdict import skip
+from runner.store.applied import load_applied
 from runner.store.controls import load_hold, load_request
 from runner.store.folder import JobFolder, locked
-from runner.store.line import WAITS, Line, history, log_line, new_run_id
-from runner.store.state import State, load_state
+from runner.store.history import add_record, records_back
+from runner.store.state import load_state
 
 LOCK_TRIES = 300
 """Of a second each. The lock may be held without a run, while notices are being sent."""
@@ -56,7 +60,7 @@ def next_work(
 
     A slot that was late already at `late_at` is left to another wake.
     """
-    if state.running or load_request(folder, now) or slots.has_ended(applied, now) != state.ended:
+    if state.running or load_request(folder, now) or applied.has_ended(now) != state.ended:
         return 0
     debt = slots.owed(applied, state, now)
     if debt is None or load_hold(folder) or (debt.waited_for_limit and debt.due > now):
@@ -66,8 +70,11 @@ def next_work(
 
 def _log_overlap(folder: JobFolder, applied: Applied, now: float) -> None:
     state = load_state(folder, applied.job.schedule)
-    if state.running and (debt := slots.owed(applied, state, now)):
+    if not (state.running and (debt := slots.owed(applied, state, now))):
+        return
+    last = next(records_back(folder), None)
+    if not (last and (last.cause, last.slot) == (Cause.OVERLAP, debt.slot)):
         slot = local_time(debt.slot, "%H:%M")
-        summary = f"run {state.running.id} is still going; the {slot}{WAITS}"
-        if summary not in (line.summary for line in history(folder, 1)):
-            log_line(folder, Line.at(now, "SKIP", new_run_id(now), summary, None))
+        waits = skip(Cause.OVERLAP, f"run {state.running.id} is still going; the {slot} slot waits")
+        record = new_record(now, debt.slot).ending(waits, now)
+        add_record(folder, record._replace(is_aside=True, slot_stays_owed=True))

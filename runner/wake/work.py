@@ -5,19 +5,17 @@ from typing import Any
 
 from runner.model.causes import Cause, Word
 from runner.model.receipt import CHECKPOINT_CHARACTERS, BadReceipt, Receipt
-from runner.model.text import one_line
 from runner.model.verdict import Verdict, WorkResult, fail, judge, see_logs
 from runner.notices.ping import ping
 from runner.process.awake import kept_awake
 from runner.process.run import Run
-from runner.store.files import make_folder, read_text, remove, replace
+from runner.store.files import read_text, remove, replace
 from runner.store.secrets import redact_within
 from runner.store.transcript import Transcript
 from runner.workers.worker import worker_for
 
 
 def work(run: Run, findings: dict[str, Any]) -> Verdict:
-    make_folder(run.own_folder.path)
     if findings:
         replace(run.own_folder.changes, json.dumps(findings, indent=1).encode())
     ping(run.folder, run.applied, run.secrets, "start")
@@ -32,10 +30,6 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
                 verdict = _verify(run, verdict)
             if verdict.word == Word.OK and isinstance(outcome.receipt, Receipt):
                 _keep_checkpoint(run, outcome.receipt)
-            if outcome.remark:
-                return verdict._replace(
-                    text=f"{one_line(verdict.summary, 550)}; {outcome.remark}", fix=""
-                )
             return verdict
     finally:
         run.transcript.close()
@@ -50,11 +44,12 @@ def _keep_receipt(run: Run, outcome: WorkResult) -> WorkResult:
     is_own = outcome.receipt.run_id == run.record.id
     fields = redact_within(outcome.receipt._asdict(), run.secrets.redact)
     receipt = Receipt(**fields | ({"run_id": run.record.id} if is_own else {}))
+    receipt = receipt._replace(decision=outcome.receipt.decision)
     stored = json.dumps(receipt._asdict(), indent=1).encode() + b"\n"
     replace(run.own_folder.receipt, stored)
     if is_own:
         replace(run.folder.receipt, stored)
-        run.update(attention=receipt.attention, decision=receipt.decision)
+        run.record = run.record._replace(attention=receipt.attention, decision=receipt.decision)
         if receipt.report:
             replace(run.own_folder.report, receipt.report.encode(errors="replace"))
         if not receipt.ok:
@@ -91,4 +86,4 @@ def _verify(run: Run, verdict: Verdict) -> Verdict:
     if finished.code == 0:
         return verdict
     problem = finished.complaint("verify")
-    return fail(Cause.VERIFY, f"{problem}, though the job claimed success; {see_logs(run.job)}")
+    return fail(Cause.VERIFY, f"{problem}, though the job claimed success", see_logs(run.job))

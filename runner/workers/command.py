@@ -5,11 +5,12 @@ from typing import Any
 
 from runner.model.causes import Cause
 from runner.model.endings import left_running
-from runner.model.receipt import BadReceipt, Receipt, read_receipt
+from runner.model.receipt import BadReceipt, Receipt
 from runner.model.verdict import WorkResult, fail, see_logs
 from runner.process.programs import arguments_of
 from runner.process.run import Run
 from runner.store.files import write_json
+from runner.store.records import read_receipt
 from runner.workers.worker import Preview, Worker
 
 

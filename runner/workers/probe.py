@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from runner.model.applied import Applied
 from runner.model.endings import how_it_ended
 from runner.model.text import duration, one_line
 from runner.process.capture import Capture
 from runner.process.environment import job_environment
 from runner.process.programs import startable
 from runner.process.supervision import Launch, supervise
-from runner.store.applied import Applied
 from runner.store.secrets import MASK, SHORTEST_MASKED, Secrets
 
 PROBE_SECONDS = 30

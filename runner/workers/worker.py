@@ -6,14 +6,14 @@ from enum import StrEnum, auto
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
 
+from runner.model.applied import Applied
 from runner.model.job import Command, Job, WorkerKind
 from runner.model.keys import job_commands
 from runner.model.problem import Finding, Problem
+from runner.model.record import Record
 from runner.model.verdict import WorkResult
 from runner.process.run import Run
-from runner.store.applied import Applied
 from runner.store.folder import JobFolder
-from runner.store.record import Record
 
 _PACKAGES = {
     WorkerKind.COMMAND: "runner.workers.command",

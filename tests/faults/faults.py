@@ -24,6 +24,7 @@ subprocess.Popen.__init__ = fatal(subprocess.Popen.__init__)
 """Just before or after a change to a file or the start of a program: too brief for a timer."""
 STATE_FILES = (
     *("state.json", "state.json", "state.json", "status.txt", "runs.log", "process.json"),
+    "history.jsonl",
     *("ledger.json", "outbox.json", "request.json", "last-output.json", "lock", "job.json"),
     "../../watchdog/jobs.json",
 )

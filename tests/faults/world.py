@@ -101,7 +101,7 @@ class World:
         """The last hour's OK must not pass for this hour's."""
         status = status_of(job, self.user.folder(job), self.slot + 600)
         if status.state == "OK":
-            assert self.runs_in(self.slot, "end", job), f"false OK in status: {status.line}"
+            assert self.runs_in(self.slot, "end", job), f"false OK in status: {status.record}"
 
     def check_no_slot_twice(self, job):
         served = Counter(map(hour_of, self.witnessed("begin", job)))

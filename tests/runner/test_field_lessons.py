@@ -109,7 +109,7 @@ def test_last_weeks_ok_does_not_pass_for_a_slot_that_never_ran(user):
     assert job.beat().word == "OK"
     assert status_of("job", job.folder, job.now).state == "OK"
     late = status_of("job", job.folder, job.now + 8 * DAY)
-    assert (late.state, late.needs_person, late.line.word) == ("LATE", True, "OK")
+    assert (late.state, late.needs_person, late.record.word) == ("LATE", True, "OK")
 
 
 def test_idle_sleep_is_held_off_for_as_long_as_the_run(user, monkeypatch):

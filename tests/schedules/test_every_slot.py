@@ -15,7 +15,7 @@ from cronsim import CronSim
 from reconciler.config.load import load
 from reconciler.planning.desired import DesiredState
 from runner.model import slots
-from runner.store.state import State
+from runner.model.state import State
 from tests.schedules.generated import COUNT, WINDOW, case, expected_slots
 from tests.testbed.needs import require
 

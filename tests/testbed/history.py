@@ -7,14 +7,18 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from runner.model import slots
+from runner.model.causes import Cause, Word
 from runner.model.receipt import Receipt
+from runner.model.record import NOTHING_NEW, Record
+from runner.model.state import State
 from runner.model.text import local_time
+from runner.model.verdict import Verdict
 from runner.store.applied import load_applied, save_applied
-from runner.store.files import make_folder, write_json
+from runner.store.files import write_json
+from runner.store.history import write_status
 from runner.store.ledger import DAYS_KEPT, Ledger
-from runner.store.line import MISSED, NOTHING_NEW, write_status
-from runner.store.record import Record, save_record
-from runner.store.state import State, save_state
+from runner.store.records import encoded, save_record
+from runner.store.state import save_state
 
 SCHEDULES = (
     {"every": "15m", "watch": "inbox/*"},
@@ -58,17 +62,18 @@ def fabricate(folder, now, days=365, habits=Habits(), run_folders=None):  # noqa
     if not records:
         return []
     if habits.last_failure:
-        failure = {"word": "FAIL", "cause": "not-ok", "summary": habits.last_failure}
+        failure = {"word": "FAIL", "cause": "not-ok", "text": habits.last_failure}
         records[-1] = records[-1]._replace(**failure)
 
-    lines = [record.line for record in records]
-    folder.log.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    write_status(folder, lines[-1])
-    state = slots.settle(job.schedule, State(), records[-1].slot)
-    save_state(folder, state._replace(settled=((served[0], records[-1].slot),)))
+    folder.history.write_text("".join(f"{encoded(run)}\n" for run in records), encoding="utf-8")
+    folder.log.write_text("".join(f"{run.line}\n" for run in records), encoding="utf-8")
+    write_status(folder, records[-1])
+    state = slots.settle(job.schedule, State(last=records[-1]), records[-1].slot)
+    settled, size = ((served[0], records[-1].slot),), folder.history.stat().st_size
+    save_state(folder, state._replace(settled=settled, history_bytes=size))
     spent = Counter()
-    for line in lines:
-        spent[line.time[:10]] += line.cost or 0
+    for record in records:
+        spent[record.time[:10]] += record.cost or 0
     by_day = {day: round(cost, 6) for day, cost in list(spent.items())[-DAYS_KEPT:] if cost}
     write_json(folder.ledger, Ledger(by_day, records[-1].id)._asdict())
     with_work = [record for record in records if record.cause in ("done", "not-ok")]
@@ -83,15 +88,16 @@ def _records(job, served, habits, now):
 
     def record(slot, seconds, word, cause, summary, cost=None):
         run_id = f"{local_time(slot, '%Y%m%d-%H%M%S')}-{chance.randrange(10000):04}"
-        return Record(run_id, slot, slot, min(slot + seconds, now), word, cause, summary, cost)
+        verdict, ended = Verdict(Word(word), Cause(cause), summary), min(slot + seconds, now)
+        return Record(run_id, slot, slot, cost=cost).ending(verdict, ended)
 
     for slot in served:
         if any(start <= slot < end for start, end in habits.asleep):
             missed.insert(0, slot)
             continue
         if missed:
-            summary = f"{MISSED}{slots.in_words(missed)}; only the newest slot is made up"
-            yield record(slot, 0, "SKIP", "missed", summary)
+            aside = slots.missed_record(missed, "; only the newest slot is made up", slot)
+            yield aside._replace(id=record(slot, 0, "SKIP", "missed", "").id, is_aside=True)
             missed = []
         draw = chance.random()
         cost = round(habits.cost * chance.uniform(0.5, 1.5), 2) if job.is_metered else None
@@ -107,7 +113,6 @@ def _records(job, served, habits, now):
 
 
 def _write_run_folder(own, record):
-    make_folder(own.path)
     save_record(own, record)
     receipt = Receipt(record.id, record.word == "OK", record.summary)
     own.receipt.write_text(json.dumps(receipt._asdict()), encoding="utf-8")

@@ -3,7 +3,7 @@
 import json
 from datetime import datetime
 
-from runner.store.record import load_record
+from runner.store.records import load_record
 from tests.testbed.claude import call
 
 

@@ -10,9 +10,9 @@ from itertools import islice
 
 import psutil
 
+from runner.model.record import new_run_id
 from runner.store.applied import load_applied, save_applied
 from runner.store.controls import Request, save_request
-from runner.store.line import new_run_id
 from tests.testbed.needs import require, require_root
 from tests.testbed.user import eventually
 
@@ -33,7 +33,7 @@ def start_runner(user, folder, *, at=None, setup="", **options):
     if at is not None:
         setup += (
             f"\nimport time, runner.model.clock; shift = {at} - time.time()"
-            "\nrunner.timing.clock.Clock.now = lambda self: time.time() + shift"
+            "\nrunner.model.clock.Clock.now = lambda self: time.time() + shift"
         )
     main = "import runpy; runpy.run_module('runner', run_name='__main__')"
     program = ["-c", f"{setup}\n{main}"] if setup else ["-m", "runner"]

@@ -12,8 +12,8 @@ from ruamel.yaml import YAML
 
 from runner.model.clock import Clock
 from runner.store.folder import JobFolder
-from runner.store.line import history, read_status
 from runner.wake.wake import wake
+from tests.testbed.lines import lines_in
 
 COMMAND = Path(sys.executable).with_name("heartbeats")
 OUT_OF_REACH = {
@@ -129,10 +129,10 @@ class User:
         return JobFolder(self.state / "jobs" / name)
 
     def line(self, name):
-        return read_status(self.folder(name))
+        return next(iter(lines_in(self.folder(name).status)), None)
 
     def lines(self, name):
-        return history(self.folder(name), 10**5)
+        return lines_in(self.folder(name).log)
 
     def status(self, name):
         return self.json("status", name)[0]

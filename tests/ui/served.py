@@ -26,6 +26,8 @@ def chromium():
 
 class Served:
     def __init__(self, user, *options, **how):
+        # A shell starts a background command, such as these tests, with Ctrl+C ignored.
+        how["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         self.process = user.start("ui", *options or ["--no-browser"], **how)
         self.address = self.process.stdout.readline().strip()
         assert self.address, self.process.stderr.read()

@@ -5,9 +5,15 @@ from collections import Counter
 from datetime import datetime, timedelta
 
 from reconciler.jobs.status import status_of
-from reconciler.jobs.timeline import Week, kind_of
+from reconciler.jobs.timeline import Week, mark_of
+from runner.gates.sequence import QUIET
+from runner.model.causes import Cause
+from runner.model.record import new_record
+from runner.model.state import State
+from runner.model.verdict import done, fail, skip
+from runner.store.history import add_record
 from runner.store.ledger import load_ledger
-from runner.store.line import NOT_FINISHED, Line, log_line, new_run_id, write_status
+from runner.store.state import save_state
 from tests.testbed.history import fabricate, fleet
 from tests.ui.served import daily
 
@@ -21,7 +27,7 @@ def at(day, hour):
 def beats(user, name, now):
     """By days after `MIDNIGHT`, and hour."""
     week = Week(now, hours=1)
-    found = week.beats(status_of(name, user.folder(name), now))
+    found = week.marks(status_of(name, user.folder(name), now))
     return {((week.starts[n] - MIDNIGHT).days, week.starts[n].hour): of for n, of in found.items()}
 
 
@@ -41,17 +47,17 @@ def test_a_missed_slot_is_marked_when_it_was_due_both_before_and_after_it_is_log
 def test_a_jobs_own_words_do_not_change_the_kind_of_its_beat(user):
     user.apply({"a": daily()})
     user.heartbeats("pause", "a")
-    for word, summary in (
-        ("OK", "nothing new"),
-        ("OK", "nothing new, but 3 old ones"),
-        ("OK", "missed the slot of 2020-01-01 07:00"),
-        ("FAIL", "nothing new"),
-        ("SKIP", "precheck failed"),
+    for verdict in (
+        QUIET,
+        done("nothing new"),
+        done("missed the slot of 2020-01-01 07:00"),
+        fail(Cause.EXIT, "nothing new"),
+        skip(Cause.PRECHECK, "precheck failed"),
     ):
-        log_line(user.folder("a"), Line.at(at(0, 9), word, new_run_id(at(0, 9)), summary, None))
-    with user.folder("a").log.open("a") as log:
-        log.write("OK 2027-\x00\x00\n")
-    write_status(user.folder("a"), Line.at(at(0, 10), "FAIL", "1-2-3", NOT_FINISHED, None))
+        add_record(user.folder("a"), new_record(at(0, 9)).ending(verdict, at(0, 9)))
+    with user.folder("a").history.open("a") as history:
+        history.write('{"format":2,"event":"run","id\x00\x00\n')
+    save_state(user.folder("a"), State(running=new_record(at(0, 10))))
     assert beats(user, "a", at(0, 12)) == {
         (0, 9): {"quiet": 1, "worked": 2, "failed": 1, "skipped": 1},
         (0, 10): {"failed": 1},
@@ -63,11 +69,11 @@ def test_a_made_up_past_reads_as_a_real_one_and_its_week_is_counted_in_full(user
     user.apply(jobs)
     for name in jobs:
         records = fabricate(user.folder(name), now, days=40, run_folders=1)
-        assert user.lines(name) == [record.line for record in records]
+        assert list(map(str, user.lines(name))) == [record.line for record in records]
         spent = sum(load_ledger(user.folder(name)).days.values())
         assert round(spent, 2) == round(sum(record.cost or 0 for record in records), 2)
         since = str(Week(now, 1).days[0])
-        expected = Counter(kind_of(line) for line in user.lines(name) if line.time >= since)
+        expected = Counter(mark_of(record) for record in records if record.time >= since)
         assert sum(map(Counter, beats(user, name, now).values()), Counter()) == expected
     assert user.changes() == {}
 
@@ -76,5 +82,15 @@ def test_more_runs_than_the_schedule_has_slots_are_all_counted(user):
     user.apply({"a": daily()})
     user.heartbeats("pause", "a")
     for _ in range(300):
-        log_line(user.folder("a"), Line.at(at(0, 9), "OK", new_run_id(at(0, 9)), "by hand", None))
+        add_record(user.folder("a"), new_record(at(0, 9)).ending(done("by hand"), at(0, 9)))
     assert beats(user, "a", at(0, 12)) == {(0, 9): {"worked": 300}}
+
+
+def test_missed_slots_stay_where_they_were_after_the_schedule_changes(user):
+    user.apply({"a": {"at": "07:00", "command": "true"}})
+    for day in (0, 3):
+        user.wake("a", at(day, 7))
+    user.apply({"a": {"every": "15m", "command": "true"}})
+    user.heartbeats("pause", "a")
+    marks = {when: of for when, of in beats(user, "a", at(3, 8)).items() if when > (0, 7)}
+    assert marks == {(1, 7): {"missed": 1}, (2, 7): {"missed": 1}, (3, 7): {"worked": 1}}

@@ -6,8 +6,8 @@ import time
 
 from playwright.sync_api import expect
 
-from reconciler.jobs.timeline import KINDS
-from reconciler.ui.jobs import STATES
+from reconciler.jobs.timeline import Mark
+from runner.model.causes import JobState
 from tests.testbed.claude import call, receipt
 from tests.testbed.history import Habits, fabricate
 from tests.ui.served import MARKUP, Served, daily, row
@@ -151,7 +151,7 @@ def test_every_state_and_beat_has_a_shape_of_its_own(page):
         const style = getComputedStyle(mark, "::before");
         return [style.clipPath, style.width, style.height, style.borderWidth, style.borderRadius];
     })"""
-    for names in ([f"state {word}" for word in STATES], [f"beat {kind}" for kind in KINDS]):
+    for names in ([f"state {word}" for word in JobState], [f"beat {kind}" for kind in Mark]):
         assert len(set(map(json.dumps, page.evaluate(shapes, names)))) == len(names)
 
 

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from runner.model.applied import Applied
 from runner.model.problem import Finding, Problem
+from runner.model.record import Record
 from runner.model.verdict import WorkResult
 from runner.process.run import Run
-from runner.store.applied import Applied
 from runner.store.folder import JobFolder
-from runner.store.record import Record
 from runner.workers.claude.events import steps_of
 from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import GIVE_A_TOKEN, OWN_TOKEN, invocation

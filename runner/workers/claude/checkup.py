@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from runner.model.applied import Applied
 from runner.model.clock import Clock
 from runner.model.problem import Finding, failing, passing, warning
+from runner.model.record import Record
 from runner.model.verdict import Halt
 from runner.process.run import Run
-from runner.store.applied import Applied
 from runner.store.folder import JobFolder
-from runner.store.record import Record
 from runner.workers.claude.invocation import (
     GIVE_A_TOKEN,
     OWN_TOKEN,

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from runner.model.applied import Applied
 from runner.model.job import Job
 from runner.process.environment import search_path
-from runner.store.applied import Applied, load_applied
+from runner.store.applied import Listing, load_applied, load_index
 from runner.store.files import Damaged
 from runner.store.folder import JobFolder
-from runner.store.index import Listing, load_index
 from runner.workers.claude.rules import (
     FILE_TOOLS,
     SHELLS,

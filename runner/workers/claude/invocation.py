@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from runner.model.applied import Applied
 from runner.model.causes import Cause
 from runner.model.job import SECRET_REFERENCE, Job
 from runner.model.receipt import receipt_schema
 from runner.model.verdict import Halt, Verdict, fail
 from runner.process.run import Run
-from runner.store.applied import Applied
 from runner.workers.claude.fence import Fence, build_fence, reach_of
 from runner.workers.claude.rules import as_flag, tool_of
 from runner.workers.claude.settings import UserSettings, read_user_settings

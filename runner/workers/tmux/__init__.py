@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from runner.model.applied import Applied
 from runner.model.problem import Finding, failing
+from runner.model.record import Record
 from runner.model.verdict import WorkResult
 from runner.process.run import Run
-from runner.store.applied import Applied
 from runner.store.folder import JobFolder
 from runner.workers.probe import ask
 from runner.workers.prompt import live_briefing

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
+from runner.model.record import new_run_id
 from runner.store.controls import Request, save_request
-from runner.store.line import new_run_id
 from runner.workers.tmux import delivery
 from runner.workers.tmux.pane import Tmux
 from tests.testbed.claude import call

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from runner.store.ledger import charge, load_ledger
-from runner.store.record import load_record
+from runner.store.records import load_record
 from tests.testbed.beats import DAY, Beats
 from tests.testbed.claude import call, receipt
 from tests.testbed.runners import request_run
@@ -48,7 +48,7 @@ def test_a_spent_month_is_told_once_and_outlives_the_history(user):
     job = spender(user, 1, month=3)
     assert [job.beat(DAY).word for _ in range(3)] == ["OK"] * 3
     assert len(list(job.folder.runs.iterdir())) == 1
-    job.folder.log.unlink()
+    job.folder.history.unlink()
     assert [job.beat(DAY).word for _ in range(4)] == ["SKIP"] * 4
     assert notices(user, "month's budget is spent ($3.00 of $3.00)") == 1
     assert job.beat(30 * DAY).word == "OK"

@@ -9,7 +9,7 @@ import pytest
 
 from runner.gates import files
 from runner.store.controls import load_hold
-from runner.store.record import load_record
+from runner.store.records import load_record
 from tests.testbed.beats import Beats
 
 

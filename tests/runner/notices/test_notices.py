@@ -5,10 +5,10 @@ import json
 import pytest
 
 from runner.model.job import Job
+from runner.model.record import Record
 from runner.model.schedule import Schedule
+from runner.model.state import Alerts
 from runner.notices.policy import notice_for
-from runner.store.record import Record
-from runner.store.state import Alerts
 from runner.wake.sweep import sweep
 from tests.testbed.beats import DAY, Beats
 from tests.testbed.claude import receipt

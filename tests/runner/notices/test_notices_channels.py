@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from runner.model.notice import Notice
 from runner.notices import channels
 from runner.notices.desktop import desktop_command
-from runner.notices.outbox import load_waiting
-from runner.notices.policy import Notice
 from runner.store.applied import load_applied
+from runner.store.outbox import load_waiting
 from runner.store.secrets import Secrets
 from tests.testbed.beats import Beats
 from tests.testbed.inbox import Inbox, Mailbox

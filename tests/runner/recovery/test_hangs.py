@@ -7,7 +7,7 @@ import time
 import pytest
 
 from runner.store.controls import Request, save_request
-from runner.store.record import load_record
+from runner.store.records import load_record
 from tests.testbed.runners import (
     DETACHED_CHILDREN,
     end_job_processes,

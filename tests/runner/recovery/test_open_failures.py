@@ -4,7 +4,7 @@ import pytest
 
 from reconciler.jobs.status import status_of
 from runner.store.controls import load_hold
-from runner.wake.work import work
+from runner.wake import work
 from tests.testbed.beats import Beats
 from tests.testbed.inbox import Inbox
 
@@ -57,7 +57,7 @@ def test_a_death_in_the_middle_of_the_work_is_a_failure_in_the_work(user, monkey
     with pytest.raises(SystemExit):
         job.beat()
     assert job.is_quiet()
-    assert "the runner died" in status(job).reason
+    assert "the runner died" in status(job).reason.cause
 
 
 def test_a_quiet_run_clears_a_failure_from_before_the_work(user):

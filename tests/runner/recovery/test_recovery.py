@@ -8,9 +8,9 @@ import pytest
 
 from runner.model.schedule import Schedule
 from runner.model.slots import STRETCHES_KEPT, settle
+from runner.model.state import State
 from runner.store.controls import Request, save_request
-from runner.store.record import load_record
-from runner.store.state import State
+from runner.store.records import load_record
 from tests.testbed.runners import TELLS, next_slots, notices, stand_in_claude
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -188,7 +188,7 @@ def test_losing_the_state_and_the_log_does_not_make_a_finished_run_look_dead(use
     [slot] = hourly(user, 1)
     [line] = user.wake("job", slot)
     user.folder("job").state.unlink()
-    user.folder("job").log.unlink()
+    user.folder("job").history.unlink()
     assert user.wake("job", slot + 1) == []
     assert user.line("job") == line
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from runner.store.line import NOT_FINISHED
+from runner.model.record import NOT_FINISHED
 from tests.testbed.runners import (
     DETACHED_CHILDREN,
     SmallDisk,

@@ -1,0 +1,155 @@
+"""What a job's history is made of: runs, holds and releases."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from runner.model.causes import Cause, JobState, Word, treatment_of
+from runner.model.job import Budget
+from runner.model.receipt import Decision
+from runner.model.text import local_time, one_line
+from runner.model.verdict import Verdict
+
+NOT_FINISHED = "started, not finished"
+NOTHING_NEW = "nothing new"
+SUMMARY_CHARACTERS = 600
+
+Slots = tuple[tuple[int, int, int], ...]
+"""The first, the last and the step of each evenly spaced series, since a gap can hold thousands."""
+
+
+class Record(NamedTuple):
+    """A run counts as failed until it is shown to be anything else."""
+
+    id: str
+    started: float
+    slot: int | None = None
+    """None for a run that was asked for."""
+    ended: float | None = None
+    word: Word = Word.FAIL
+    cause: Cause = Cause.DIED
+    text: str = NOT_FINISHED
+    fix: str = ""
+    remark: str = ""
+    utc_offset: int = 0
+    """Of the machine's clock then, in seconds, so that the line reads the same in any zone."""
+    missed: Slots = ()
+    is_aside: bool = False
+    """It tells of slots and is no run, so it is logged and never becomes the job's status."""
+    cost: float | None = None
+    cap: float | None = None
+    """The most that the agent was allowed to spend; None if none was started."""
+    attention: bool = False
+    decision: Decision | None = None
+    refused: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    limit_resets: float | None = None
+    slot_stays_owed: bool = False
+    cli_version: str | None = None
+    model: str | None = None
+    turns: int | None = None
+    slot_on_wall: str | None = None
+    """What the wall clock called the slot. A dead run may be found in another zone."""
+    began_work: bool = False
+    """Whether it got past the gates and the budget."""
+    woken_by_itself: str | None = None
+    """The watched paths by which the job keeps waking itself, once that is plain."""
+
+    def cap_within(self, budget: Budget) -> float:
+        return self.cap or budget.run
+
+    def ending(self, verdict: Verdict, now: float) -> "Record":
+        return self._replace(
+            ended=now,
+            utc_offset=time.localtime(now).tm_gmtoff,
+            word=verdict.word,
+            cause=verdict.cause,
+            text=one_line(verdict.text, SUMMARY_CHARACTERS),
+            fix=one_line(verdict.fix),
+        )
+
+    @property
+    def is_trouble(self) -> bool:
+        return self.word in (Word.FAIL, Word.SKIP) and treatment_of(self.cause).is_told
+
+    @property
+    def instant(self) -> float:
+        return self.ended or self.started
+
+    @property
+    def time(self) -> str:
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(self.instant + self.utc_offset))
+
+    @property
+    def summary(self) -> str:
+        return "; ".join(filter(None, (self.text, self.fix, self.remark)))
+
+    @property
+    def summary_with_cost(self) -> str:
+        return self.summary + ("" if self.cost is None else f" (usage about ${self.cost:.2f})")
+
+    @property
+    def line(self) -> str:
+        return f"{self.word} {self.time} run {self.id} : {self.summary_with_cost}"
+
+
+class HoldKind(StrEnum):
+    BY_HAND = "by-hand"
+    BY_AGENT = "by-agent"
+    COMPLETE = "complete"
+    ESCALATED = "escalated"
+    FAILURES = "failures"
+    WAKES_ITSELF = "wakes-itself"
+    UNKNOWN = "unknown"
+
+
+class Hold(NamedTuple):
+    """No slot is served until its release."""
+
+    kind: HoldKind
+    reason: str
+    since: float = 0
+    run_id: str | None = None
+    """The run that brought it about."""
+
+    @property
+    def needs_person(self) -> bool:
+        return self.kind not in (HoldKind.BY_HAND, HoldKind.BY_AGENT, HoldKind.COMPLETE)
+
+    @property
+    def state(self) -> JobState:
+        return JobState.ENDED if self.kind == HoldKind.COMPLETE else JobState.PAUSED
+
+
+class Release(NamedTuple):
+    at: float
+    passed: Slots = ()
+    """The slots that came during the hold."""
+
+
+Event = Record | Hold | Release
+
+
+def new_run_id(instant: float) -> str:
+    return f"{local_time(instant, '%Y%m%d-%H%M%S')}-{int.from_bytes(os.urandom(4)) % 10000:04}"
+
+
+def new_record(now: float, slot: int | None = None, run_id: str | None = None) -> Record:
+    return Record(run_id or new_run_id(now), now, slot, utc_offset=time.localtime(now).tm_gmtoff)
+
+
+def packed(slots: Iterable[int]) -> Slots:
+    series: list[tuple[int, int, int]] = []
+    for slot in sorted(slots):
+        first, last, step = series[-1] if series else (0, 0, 0)
+        if series and (first == last or slot - last == step):
+            series[-1] = (first, slot, slot - last)
+        else:
+            series.append((slot, slot, 1))
+    return tuple(series)
+
+
+def unpacked(slots: Slots) -> Iterator[int]:
+    return (slot for first, last, step in slots for slot in range(first, last + 1, step))

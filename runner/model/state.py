@@ -1,0 +1,68 @@
+"""What one wake must know about the earlier ones."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from runner.model.causes import Cause, Word, treatment_of
+from runner.model.record import Event, Record
+
+
+class Alerts(NamedTuple):
+    sent: Mapping[Cause, list[float]] = {}
+    """When each cause was told, over the last day."""
+    open: tuple[Cause, ...] = ()
+    """The failures that were told and have not been followed by an OK."""
+    attention: Mapping[str, float] = {}
+    """When each call for attention was told, by a checksum of its summary."""
+
+
+class State(NamedTuple):
+    """All but `running` and `alerts` follows from the history."""
+
+    settled: tuple[tuple[int, int], ...] = ()
+    """First and last of each unbroken stretch of slots that were served or dropped.
+
+    One high-water mark would silence the job after a clock that had jumped ahead was corrected.
+    """
+    last_slot: tuple[int, str] | None = None
+    """The last settled slot, and what the wall clock called it then."""
+    last: Record | None = None
+    failed_work: Record | None = None
+    """The last failure in the work, until work succeeds. A quiet run proves nothing about it."""
+    failures: int = 0
+    limit_resets: float | None = None
+    ended: bool = False
+    history_bytes: int = 0
+    """How much of the history this takes in."""
+    running: Record | None = None
+    """The run in progress, whose slot is claimed; with no lock held, a run that died."""
+    alerts: Alerts = Alerts()
+
+    @property
+    def latest(self) -> Record | None:
+        return self.running or self.last
+
+    def after(self, event: Event) -> "State":
+        """Which slots the event settles is for `slots.settled_by` to say."""
+        if not isinstance(event, Record):
+            return self._replace(failures=0)
+        if event.is_aside:
+            return self
+        failures, failed_work = self.failures, self.failed_work
+        if event.cause == Cause.DONE or (event.word == Word.OK and not failed_work):
+            failures, failed_work = 0, None
+        elif event.word == Word.FAIL:
+            failures += treatment_of(event.cause).counts
+            if event.began_work and event.is_trouble:
+                failed_work = event
+        limit_resets = event.limit_resets or self.limit_resets
+        if limit_resets and event.cause == Cause.DONE:
+            # The limit is over. A slot that waited for it is still not late.
+            limit_resets = min(limit_resets, event.started)
+        return self._replace(
+            last=event,
+            failures=failures,
+            failed_work=failed_work,
+            limit_resets=limit_resets,
+            ended=event.word == Word.ENDED,
+        )

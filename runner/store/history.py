@@ -1,0 +1,48 @@
+"""`history.jsonl`: all that happened to a job, an event a line. It is only ever added to.
+
+`status.txt` and `runs.log` say the same to people and their scripts, and are never read.
+"""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from runner.model.record import Event, Record
+from runner.store.files import append_line, lines_back, older, replace, rotate
+from runner.store.folder import JobFolder
+from runner.store.migration import is_unmigrated, old_records
+from runner.store.records import decoded, encoded
+
+LOG_BYTES = 16 * 2**20
+
+
+def add_event(folder: JobFolder, event: Event) -> None:
+    """It needs no lock. The next `load_state` takes the event in."""
+    append_line(folder.history, encoded(event))
+
+
+def add_record(folder: JobFolder, record: Record) -> None:
+    """It can be repeated."""
+    if not recent_record(folder, record.id):
+        add_event(folder, record)
+    append_line(folder.log, record.line)
+    rotate(folder.log, LOG_BYTES)
+
+
+def write_status(folder: JobFolder, record: Record) -> None:
+    replace(folder.status, f"{record.line}\n".encode(errors="replace"))
+
+
+def events_back(folder: JobFolder) -> Iterator[Event]:
+    """Newest first."""
+    if not is_unmigrated(folder):
+        return decoded(lines_back([folder.history, older(folder.history)]))
+    return chain(decoded(lines_back([folder.history])), old_records(folder))
+
+
+def records_back(folder: JobFolder) -> Iterator[Record]:
+    return (event for event in events_back(folder) if isinstance(event, Record))
+
+
+def recent_record(folder: JobFolder, run_id: str) -> Record | None:
+    """Of a run that has just ended."""
+    return next((run for run in islice(records_back(folder), 30) if run.id == run_id), None)

@@ -1,0 +1,107 @@
+"""Events as JSON, and the copies of a run's record and receipt in its own folder."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from runner.model.causes import Cause, Word
+from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
+from runner.model.record import Event, Hold, HoldKind, Record, Release, Slots
+from runner.store import format1
+from runner.store.files import (
+    FORMAT,
+    MISSHAPEN,
+    Damaged,
+    Fields,
+    make_folder,
+    read_json,
+    write_json,
+)
+from runner.store.folder import RunFolder
+
+LARGEST_RECEIPT = 2**20
+_NAMES: dict[type[Event], str] = {Record: "run", Hold: "hold", Release: "release"}
+
+
+def fields_of(event: Event) -> Fields:
+    """Without the defaults: most runs have little to say."""
+    usual = event._field_defaults
+    return {k: value for k, value in event._asdict().items() if k not in usual or usual[k] != value}
+
+
+def record_from(fields: Fields) -> Record:
+    for key, read in _READERS.items():
+        if fields.get(key) is not None:
+            fields[key] = read(fields[key])
+    return Record(**fields)
+
+
+def hold_from(fields: Fields) -> Hold:
+    return Hold(HoldKind(fields.pop("kind")), **fields)
+
+
+def encoded(event: Event) -> str:
+    fields = {"format": FORMAT, "event": _NAMES[type(event)], **fields_of(event)}
+    return json.dumps(fields, separators=(",", ":"))
+
+
+def decoded(lines: Iterable[str]) -> Iterator[Event]:
+    """A damaged line costs no other."""
+    for line in lines:
+        try:
+            fields = json.loads(line)
+            match fields.pop("format"), fields.pop("event"):
+                case 2, "run":
+                    yield record_from(fields)
+                case 2, "hold":
+                    yield hold_from(fields)
+                case 2, "release":
+                    yield Release(fields["at"], _slots(fields.get("passed", ())))
+        except MISSHAPEN:
+            continue
+
+
+def load_record(folder: RunFolder) -> Record | None:
+    with contextlib.suppress(Damaged):
+        return read_json(folder.record, _without_summary, format1.record)
+    return None
+
+
+def save_record(folder: RunFolder, record: Record) -> None:
+    make_folder(folder.path)
+    write_json(folder.record, record._asdict() | {"summary": record.summary})
+
+
+def read_receipt(path: Path) -> Receipt | None:
+    """A receipt that a program wrote to `$HEARTBEAT_RECEIPT`."""
+    if not path.is_file():
+        return None
+    if path.stat().st_size > LARGEST_RECEIPT:
+        raise BadReceipt(f"is larger than {LARGEST_RECEIPT // 2**20} MiB")
+    try:
+        return parse_receipt(json.loads(path.read_bytes()))
+    except (ValueError, RecursionError):
+        raise BadReceipt("is not valid JSON") from None
+
+
+def _without_summary(fields: Fields) -> Record:
+    fields.pop("summary", None)
+    return record_from(fields)
+
+
+def _slots(series: Iterable[Iterable[int]]) -> Slots:
+    return tuple((int(first), int(last), int(step)) for first, last, step in series)
+
+
+_READERS: dict[str, Callable[[Any], object]] = {
+    "started": float,
+    "ended": float,
+    "word": Word,
+    "cause": Cause,
+    "decision": Decision,
+    "missed": _slots,
+    "refused": tuple,
+    "notes": tuple,
+}

@@ -1,0 +1,62 @@
+"""What a person does to a job from outside a wake. None of it waits for a run."""
+
+import contextlib
+
+from runner.model.applied import Applied
+from runner.model.clock import Clock, in_zone_of
+from runner.model.record import Hold, HoldKind, Record, Release, packed
+from runner.model.slots import unserved
+from runner.model.text import local_time
+from runner.store.applied import load_applied
+from runner.store.controls import load_hold, save_hold
+from runner.store.files import Damaged, remove
+from runner.store.folder import JobFolder, locked
+from runner.store.history import add_event
+from runner.store.migration import is_unmigrated
+from runner.store.state import load_state, prepare_to_write
+from runner.wake.conclude import conclude_dead_run
+
+
+def current_run(folder: JobFolder) -> Record | None:
+    running = load_state(folder, None).running
+    return running if running and running.ended is None and folder.is_locked() else None
+
+
+def pause(folder: JobFolder, now: float) -> bool:
+    """False if the job was held already."""
+    if load_hold(folder):
+        return False
+    hold = Hold(HoldKind.BY_HAND, f"paused by hand at {local_time(now)}", now)
+    try:
+        save_hold(folder, hold)
+        add_event(folder, hold)
+    except OSError:
+        folder.hold.touch(0o600)  # an empty one holds too, and fits on a full disk
+    return True
+
+
+def resume(folder: JobFolder, applied: Applied, now: float) -> bool:
+    """False if the job was not held. The slots that passed meanwhile are not made up."""
+    if not load_hold(folder):
+        return False
+    with in_zone_of(applied.recorded.environment):
+        passed = unserved(applied, load_state(folder, applied.job.schedule), now)
+    add_event(folder, Release(now, packed(passed)))
+    remove(folder.hold)
+    return True
+
+
+def bury(folder: JobFolder) -> Record | None:
+    """What a dead runner started is still going, and the user wants it ended."""
+    with contextlib.suppress(Damaged), locked(folder.lock, wait=0) as held:
+        if held and (applied := load_applied(folder)):
+            return conclude_dead_run(folder, applied, Clock())
+    return None
+
+
+def migrate(folder: JobFolder, applied: Applied) -> None:
+    """Before an apply replaces the `job.json` that shows the folder's format."""
+    if is_unmigrated(folder):
+        with locked(folder.lock, wait=0) as held:
+            if held:
+                prepare_to_write(folder, applied.job.schedule)
