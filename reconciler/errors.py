@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from runner.model import Problem, ProblemError
+from problems import Problem, ProblemError
 
 
 class CannotProceed(Exception):

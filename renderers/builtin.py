@@ -8,10 +8,10 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
+from problems import Problem
 from renderers.calls import attempt, start_detached, write_file
 from renderers.entry import PREFIX, Entry, Marker, Pattern
 from renderers.scheduler import Scheduler
-from runner.model.problem import Problem
 
 SUFFIX = ".json"
 

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from problems import Problem, ProblemError
 from renderers.entry import PREFIX, Entry
-from runner.model.problem import Problem, ProblemError
 
 
 class SchedulerError(ProblemError):

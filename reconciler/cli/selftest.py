@@ -73,7 +73,7 @@ def _prove(trial: Trial, runs: list[Record]) -> None:
     _judge(trial, runs[-1])
 
     slot = trial.bring_slot_forward()
-    how = " (this command stands in for `heartbeats start`)" * trial.keeps_time
+    how = " (this command stands in for `heartbeats start`)" if trial.keeps_time else ""
     due = local_time(slot, "%H:%M")
     say_all(view.step_lines(3, f"Waiting for it to start by itself at {due}{how}"))
     with view.countdown(slot - trial.clock.now()) as show:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from problems import Problem
 from reconciler.errors import CannotProceed
-from runner.model import Problem
 
 MAX_PROBLEMS = 500
 SHOWN_CHARACTERS = 60

@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
+from problems import Problem, ProblemError
 from reconciler.config.config import Config
 from reconciler.config.home import default_state_dir, selftest_folder
 from reconciler.doctor import outcomes, scheduling
@@ -28,8 +29,6 @@ from runner.model import (
     Finding,
     Job,
     Level,
-    Problem,
-    ProblemError,
     Schedule,
     WorkerKind,
     failing,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reconciler.doctor.findings import or_else
+from reconciler.jobs.announce import send_test
 from reconciler.jobs.status import JobStatus
 from reconciler.planning.checks import NOBODY_IS_TOLD, reaches_nobody
 from renderers import scheduler_named
@@ -53,8 +54,6 @@ def check_notices(statuses: Sequence[JobStatus], jobs: Sequence[Applied]) -> lis
 
 
 def try_channels(jobs: Sequence[Applied], now: float) -> Iterator[Finding]:
-    from reconciler.jobs.announce import send_test
-
     if not jobs:
         fix = "give a job `notify` in the file, and run `heartbeats apply`"
         yield failing("no test notice was sent, since no job is applied", fix)

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from problems import Problem
 from reconciler.errors import CannotProceed
 from reconciler.jobs.status import JobStatus
 from runner.model import (
     COMMAND,
     Applied,
     Notice,
-    Problem,
     Word,
     channel_name,
     channels_of,

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from problems import Problem
 from reconciler.jobs.lookup import AppliedJob, open_job
 from runner.model import (
     Applied,
     JobState,
-    Problem,
     Record,
     State,
     Word,

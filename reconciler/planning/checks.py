@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 
+from problems import Problem
 from reconciler.planning.desired import interpreter
 from reconciler.planning.programs import programs_needed, unknown_first_words
 from renderers import scheduler_named
@@ -15,7 +16,6 @@ from runner.model import (
     Finding,
     Job,
     Level,
-    Problem,
     channel_name,
     failing,
     warning,

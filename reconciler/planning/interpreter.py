@@ -4,9 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from problems import Problem
 from reconciler.planning.desired import interpreter
 from reconciler.planning.environment import Recorder
-from runner.model import Problem, one_line, runner_command
+from runner.model import one_line, runner_command
 
 _INSTALL = "install heartbeats with `uv tool install` or `pipx install`, and apply from there"
 

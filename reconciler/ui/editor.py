@@ -90,7 +90,7 @@ def _typed(like: bytes) -> bytes:
     """A browser sends UTF-8 with CRLF. The file keeps its own encoding, mark and line ends."""
     encoding = encoding_of(like)
     old = like.decode(encoding, "replace")
-    mark, first_break = "\ufeff" * old.startswith("\ufeff"), _LINE_BREAK.search(old)
+    mark, first_break = "\ufeff" if old.startswith("\ufeff") else "", _LINE_BREAK.search(old)
     text = _LINE_BREAK.sub(first_break[0] if first_break else "\n", request.form["text"])
     return (mark + text).encode(encoding)
 

@@ -64,14 +64,14 @@ def job(name: str) -> str:
     status, strips = status_of(name, JobFolder(listing.folder), now), Strips(now, hours=1)
     until = request.args.get("until")
     history = stretches(status.folder, HISTORY_ROWS + 1, until)
-    about = facts(status.applied, now) if status.applied else ()
+    about = facts(status.applied, now, has_next=bool(status.next)) if status.applied else ()
     return render_template(
         "job.html",
         status=status,
         listing=listing,
         action=_action(status),
         is_held=bool(load_hold(status.folder)),
-        facts=[fact for fact in about if status.next or fact.label != "next"],
+        facts=list(about),
         days=strips.week.days,
         strip=strips.of(status, url_for("jobs.job", name=name)),
         meters=meters(status),

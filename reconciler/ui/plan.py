@@ -1,10 +1,8 @@
 """The plan, in the very words of `heartbeats plan`, and applying exactly that plan."""
 
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
-import click
 from flask import Blueprint, render_template, request
 
 from reconciler.config.load import load
@@ -37,10 +35,6 @@ def apply() -> str | tuple[str, int]:
     except CannotProceed as error:
         return _page(path, refusal=str(error)), 409
     return render_template("applied.html", summary=list(applied_summary(seen[-1], pending)))
-
-
-def plain(lines: Iterable[str]) -> list[str]:
-    return [click.unstyle(line) for line in lines]
 
 
 def _plan(path: Path) -> Plan:

@@ -35,11 +35,12 @@ _TOLD_OF = {
 }
 
 
-def facts(applied: Applied, now: float) -> Iterator[Fact]:
+def facts(applied: Applied, now: float, *, has_next: bool = True) -> Iterator[Fact]:
     job = applied.job
     if job.description:
         yield Fact("about", one_line(job.description, 200))
-    yield from timing(applied, now)
+    when, following = timing(applied, now)
+    yield from (when, following) if has_next else (when,)
     yield Fact("does", _work(job))
     yield Fact("in", short_path(job.workdir))
     yield from _launch(job)

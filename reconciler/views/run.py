@@ -31,7 +31,7 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
         yield Fact("agent", f"Claude Code {record.cli_version}, {record.model}, {turns}")
     if record.cost is not None and record.cap:
         yield Fact("cost", f"about {dollars(record.cost)}, of at most {dollars(record.cap)}")
-    yield from (Fact("refused", call) for call in record.refused)
+    yield from (Fact("refused", call, is_loud=True) for call in record.refused)
     yield from (Fact("note", note) for note in record.notes)
     if receipt:
         flags = [
@@ -40,7 +40,7 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
         flags += ["asks for attention"] if receipt.attention else []
         flags += [receipt.decision] if receipt.decision != Decision.CONTINUE else []
         yield Fact("receipt", f"{', '.join(flags)}: {receipt.summary}")
-        yield from [Fact("problem", receipt.problem)] if receipt.problem else ()
+        yield from [Fact("problem", receipt.problem, is_loud=True)] if receipt.problem else ()
     yield Fact("folder", short_path(str(run.folder.path)))
 
 

@@ -31,7 +31,7 @@ def proposal_lines(file: TestFile, found: Plan) -> Iterator[str]:
         lead = joined(styled("Problem:", "problem", bold=True), " ")
         yield from ("", *folded(lead, f"{finding.problem}."))
     if found.is_blocked:
-        alone = " To test the scheduler alone, add --no-agent." * file.with_agent
+        alone = " To test the scheduler alone, add --no-agent." if file.with_agent else ""
         yield f"Nothing was changed.{alone}"
 
 

@@ -45,7 +45,7 @@ def status_page(status: JobStatus, now: float) -> Iterator[str]:
     about = []
     if applied := status.applied:
         with _on_its_clock(status):
-            about = [fact for fact in facts(applied, now) if status.next or fact.label != "next"]
+            about = list(facts(applied, now, has_next=bool(status.next)))
         if applied.job.is_metered:
             today, month = dollars(status.spent_today), dollars(status.spent_this_month)
             about.append(Fact("spent", f"{today} today, {month} this month"))

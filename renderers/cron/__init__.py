@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from problems import Problem
 from renderers.calls import call, failure, start_detached
 from renderers.cron import table
 from renderers.entry import Entry
 from renderers.scheduler import Scheduler, SchedulerError
-from runner.model.problem import Problem
 
 PID_FILES = (Path("/var/run/crond.pid"), Path("/var/run/cron.pid"))
 

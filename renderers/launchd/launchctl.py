@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from subprocess import CompletedProcess
 
+from problems import Problem
 from renderers.calls import call, failure
 from renderers.entry import PREFIX, Marker
 from renderers.launchd.plist import LOGIN_ITEMS, MARKER_VARIABLE
 from renderers.scheduler import SchedulerError
-from runner.model.problem import Problem
 
 NO_SUCH_PROCESS, INPUT_OUTPUT, IN_PROGRESS, ALREADY_IN_PROGRESS = 3, 5, 36, 37
 NO_SUCH_DOMAIN, NO_SUCH_SERVICE, NO_GUI = 112, 113, 125

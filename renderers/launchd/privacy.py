@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from unicodedata import normalize
 
-from runner.model.problem import Problem
+from problems import Problem
 
 HIDDEN = {
     "Desktop": "Desktop",

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from problems import Problem
 from renderers.calls import attempt, write_file
 from renderers.entry import PREFIX, Entry
 from renderers.launchd import launchctl, plist, privacy
 from renderers.scheduler import Scheduler, SchedulerError
-from runner.model.problem import Problem
 
 GRACE_SECONDS = 1.0
 """Long enough for an idle wake to end, such as the one that loading the watchdog causes."""

@@ -7,13 +7,13 @@ from datetime import date
 from pathlib import Path
 from subprocess import CompletedProcess
 
+from problems import Problem
 from renderers.calls import attempt, call, write_file
 from renderers.entry import PREFIX, Entry
 from renderers.scheduler import Scheduler, SchedulerError
 from renderers.schtasks import write
 from renderers.schtasks.listing import jobs_in, tasks_in
 from renderers.schtasks.read import LOSSY, read_task
-from runner.model.problem import Problem
 
 FILE_NOT_FOUND, ACCESS_DENIED = 2, 5
 

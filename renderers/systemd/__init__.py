@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from problems import Problem
 from renderers.calls import call
 from renderers.entry import PREFIX, Entry
 from renderers.scheduler import Scheduler, SchedulerError
 from renderers.systemd import units
 from renderers.systemd.command import split_words
 from renderers.systemd.files import UnitFiles, unit_folder
-from runner.model.problem import Problem
 
 LINGER_FOLDER = Path("/var/lib/systemd/linger")
 

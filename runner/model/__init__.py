@@ -3,18 +3,9 @@
 from runner.model.applied import Applied, RecordedEnvironment, runner_command
 from runner.model.causes import Cause, JobState, Word
 from runner.model.clock import Clock, adopt_zone, in_zone_of
+from runner.model.finding import Finding, Level, failing, noted, passing, warning
 from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
 from runner.model.notice import COMMAND, Notice, channel_name, channels_of
-from runner.model.problem import (
-    Finding,
-    Level,
-    Problem,
-    ProblemError,
-    failing,
-    noted,
-    passing,
-    warning,
-)
 from runner.model.receipt import BadReceipt, Decision, Receipt
 from runner.model.record import Record, Release, new_run_id, unpacked
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
@@ -45,8 +36,6 @@ __all__ = [
     "JobState",
     "Level",
     "Notice",
-    "Problem",
-    "ProblemError",
     "Receipt",
     "Record",
     "RecordedEnvironment",

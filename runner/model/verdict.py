@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from problems import Problem
 from runner.model.causes import Cause, Word
 from runner.model.job import Job
-from runner.model.problem import Problem
 from runner.model.receipt import BadReceipt, Receipt
 from runner.model.text import one_line
 

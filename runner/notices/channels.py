@@ -6,11 +6,11 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
+from problems import Problem
 from runner.model.applied import Applied
 from runner.model.causes import Word
 from runner.model.endings import how_it_ended
 from runner.model.notice import COMMAND, DESKTOP, Notice, channel_name
-from runner.model.problem import Problem
 from runner.model.text import duration, one_line, printable
 from runner.notices.desktop import desktop_command
 from runner.process.capture import Capture

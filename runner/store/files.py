@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from runner.model.problem import ProblemError
+from problems import ProblemError
 
 FORMAT = 2
 T = TypeVar("T")

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from problems import ProblemError
 from runner.model.job import SECRET_REFERENCE
-from runner.model.problem import ProblemError
 from runner.model.text import printable
 
 MASK = "[secret]"

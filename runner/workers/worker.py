@@ -6,10 +6,11 @@ from enum import StrEnum, auto
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
 
+from problems import Problem
 from runner.model.applied import Applied
+from runner.model.finding import Finding
 from runner.model.job import Command, Job, WorkerKind
 from runner.model.keys import job_commands
-from runner.model.problem import Finding, Problem
 from runner.model.record import Record
 from runner.model.verdict import WorkResult
 from runner.process.run import Run

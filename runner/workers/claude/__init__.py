@@ -5,8 +5,9 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from problems import Problem
 from runner.model.applied import Applied
-from runner.model.problem import Finding, Problem
+from runner.model.finding import Finding
 from runner.model.record import Record
 from runner.model.verdict import WorkResult
 from runner.process.run import Run

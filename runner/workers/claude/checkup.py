@@ -10,7 +10,7 @@ from typing import Any
 
 from runner.model.applied import Applied
 from runner.model.clock import Clock
-from runner.model.problem import Finding, failing, passing, warning
+from runner.model.finding import Finding, failing, passing, warning
 from runner.model.record import Record
 from runner.model.verdict import Halt
 from runner.process.run import Run

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+import problems
+import runner
 from runner.model.applied import Applied
 from runner.model.job import Job
 from runner.process.environment import search_path
@@ -147,7 +149,8 @@ def _own_files(
     yield from sorted({listing.file for listing in listings.values()})
     parents = {each.parent for each in folders if not workdir.is_relative_to(each.parent.resolve())}
     yield from sorted(parents | {each for each in folders if each.parent not in parents})
-    ours = [Path(applied.home), user.folder, Path(sys.prefix), Path(__file__).parents[2]]
+    ours = [Path(applied.home), user.folder, Path(sys.prefix)]
+    ours += [Path(package.__file__ or "").parent for package in (runner, problems)]
     ours += [user.home / name for name in _STARTED_AT_LOGIN]
     yield from (path for path in ours if not workdir.is_relative_to(path.resolve()))
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.model.applied import Applied
-from runner.model.problem import Finding, failing
-from runner.model.record import Record
+from runner.model.finding import Finding, failing
 from runner.model.verdict import WorkResult
 from runner.process.run import Run
 from runner.store.folder import JobFolder

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from problems import Problem
 from runner.model.causes import Cause
 from runner.model.endings import cut_short
-from runner.model.problem import Problem
 from runner.model.receipt import Receipt
 from runner.model.text import duration
 from runner.model.verdict import Halt, Verdict, WorkResult, fail, skip
