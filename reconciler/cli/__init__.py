@@ -2,6 +2,7 @@
 
 import io
 import sys
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,6 +49,19 @@ SECTIONS = {
     },
 }
 SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
+_MODULES = {"import": "import_", "add": "edit", "remove": "edit", "schema": "validate"}
+
+
+@cache
+def _load(name: str) -> click.Command:
+    """A module with one command calls it `command`; one with several names each."""
+    import inspect
+
+    module = import_module(f"reconciler.cli.{_MODULES.get(name, name)}")
+    command: click.Command = getattr(module, "command", None) or getattr(module, name)
+    command.name = name
+    command.help = f"{SUMMARIES[name]}\n\n{inspect.cleandoc(command.help or '')}"
+    return command
 
 
 class Commands(click.Group):
@@ -55,16 +69,7 @@ class Commands(click.Group):
         return list(SUMMARIES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in SUMMARIES:
-            return None
-        module = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = import_module(f"reconciler.cli.{module}").command
-        if command.name != cmd_name:
-            import inspect
-
-            command.name = cmd_name
-            command.help = f"{SUMMARIES[cmd_name]}\n\n{inspect.cleandoc(command.help or '')}"
-        return command
+        return _load(cmd_name) if cmd_name in SUMMARIES else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

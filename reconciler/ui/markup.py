@@ -10,6 +10,7 @@ from markupsafe import Markup
 from reconciler.jobs.timeline import mark_of
 from reconciler.words import moment_in_words, schedule_in_words, short_path
 from runner.model import counted, dollars, printable
+from runner.model.keys import job_gates
 
 
 def harmless(value: object) -> object:
@@ -31,6 +32,7 @@ def moment(when: str | float) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
+    "gates": job_gates,
     "code": with_code,
     "counted": counted,
     "dollars": dollars,

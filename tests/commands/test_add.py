@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from reconciler.cli.add import command
+from reconciler.cli.edit import add as command
 from reconciler.config.load import load
 from reconciler.config.problems import BadValue
-from reconciler.editing.typed_times import absolute_time
+from reconciler.editing.typed_job import absolute_time
 from runner.model.keys import JOB_KEYS
 
 HOURLY = ("--every", "1h")

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from reconciler.cli.init import STARTER
 from reconciler.config.problems import InvalidFile
 from reconciler.editing.save import save
 from reconciler.editing.splice import add_job, remove_job
-from reconciler.editing.starter import starter
 from reconciler.errors import CannotProceed
 from tests.file.reading import EXAMPLE, config
 
@@ -94,7 +94,7 @@ def test_removing_takes_only_the_job(before, after):
     assert remove_job(before.encode(), "a").decode() == after
 
 
-@pytest.mark.parametrize("data", [EXAMPLE.encode(), starter()], ids=["example", "starter"])
+@pytest.mark.parametrize("data", [EXAMPLE.encode(), STARTER], ids=["example", "starter"])
 def test_each_job_of_our_own_files_can_be_removed(data):
     jobs = dict(config(data).jobs)
     for name in list(jobs):

@@ -27,14 +27,7 @@ from runner.model.keys import GATES, JOB_KEYS
 
 _IMPORTED = "Imported from "
 _NOT_INHERITED = (
-    "days",
-    "active_hours",
-    "timezone",
-    "jitter",
-    "until",
-    "tmux",
-    "wrap",
-    "verify",
+    *("days", "active_hours", "timezone", "jitter", "until", "tmux", "wrap", "verify"),
     *GATES,
 )
 """From `defaults`, these would change when or how an old job runs."""

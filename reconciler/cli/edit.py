@@ -3,13 +3,15 @@ from pathlib import Path
 
 import click
 
-from reconciler.cli.options import F, file_option, json_option
+from reconciler.cli.options import F, declared_names, file_option, json_option
+from reconciler.config.find import find_file
 from reconciler.config.home import state_home
 from reconciler.config.problems import flag_of
 from reconciler.editing.addition import addition
-from reconciler.editing.draft import draft_to_extend
+from reconciler.editing.draft import Draft, draft_to_extend
 from reconciler.editing.typed_job import PAIRS, REPEATS, with_typed_job
-from reconciler.views.edits import added_json, added_lines
+from reconciler.planning.actual import readable_index
+from reconciler.views.edits import Removal, added_json, added_lines, removed_json, removed_lines
 from reconciler.views.terminal import say_all, say_json
 from runner.model.keys import JOB_KEYS, Type
 
@@ -49,7 +51,7 @@ def key_options(function: F) -> F:
 @key_options
 @file_option("The file to add to. If there is none, it is created.")
 @json_option
-def command(name: str, file: Path | None, as_json: bool, **typed: tuple[str, ...]) -> None:
+def add(name: str, file: Path | None, as_json: bool, **typed: tuple[str, ...]) -> None:
     """Say when (--every, --at, --cron or --once) and what (--prompt, --prompt-file, --skill,
     --checklist or --command). Each flag is the key of that name. The rest of the file stays as it
     is, and the scheduler is not touched.
@@ -66,3 +68,22 @@ def command(name: str, file: Path | None, as_json: bool, **typed: tuple[str, ...
         say_json(added_json(added))
     else:
         say_all(added_lines(added))
+
+
+@click.command()
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=declared_names)
+@file_option()
+@json_option
+def remove(names: tuple[str, ...], file: Path | None, as_json: bool) -> None:
+    """The rest of the file stays as it is. An applied job keeps running until the next `apply`."""
+    draft, removals = Draft.of(find_file(file)), []
+    applied = readable_index(state_home()).jobs
+    for name in dict.fromkeys(names):
+        before, draft = draft, draft.without_job(name)
+        is_applied = name in applied and applied[name].file == str(draft.path.resolve())
+        removals.append(Removal(name, before.lines_of(name), is_applied))
+    draft.save()
+    if as_json:
+        say_json(removed_json(draft.path, removals))
+    else:
+        say_all(removed_lines(draft.path, removals))
