@@ -223,11 +223,6 @@ def job_commands(job: Job) -> dict[str, Command]:
     return _filled(job, COMMAND_KEYS)
 
 
-def job_paths(job: Job) -> dict[str, str | tuple[str, ...]]:
-    """The paths that the job has, by field."""
-    return _filled(job, PATH_FIELDS)
-
-
 def job_gates(job: Job) -> list[str]:
     return list(_filled(job, GATES))
 
