@@ -17,7 +17,7 @@ from runner.wake.control import current_run, pause
 def command(names: tuple[str, ...], file: Path | None, as_json: bool) -> None:
     """No apply or run undoes it. A run in progress goes on."""
     jobs = [job_named(state_home(), name, file) for name in names]
-    done = [(job, pause(job.folder, time.time())) for job in jobs]
+    done = [(job, pause(job.folder, job.applied, time.time())) for job in jobs]
     if as_json:
         say_json([{"job": job.name, "changed": changed} for job, changed in done])
         return

@@ -37,6 +37,8 @@ class Resolver:
             if key in _JOB_FIELDS and key != "workdir"
         }
         fields.setdefault("wake", bool(schedule.at or schedule.once))
+        if merged.worker is WorkerKind.COMMAND:
+            fields.setdefault("pause_after", 0)  # its failures cost nothing
         fields["budget"] = Budget(**fields.get("budget", {}))
         if (skill := fields.get("skill")) and not SKILL_NAME.match(merged.get("skill").strip()):
             fields["skill"], fields["playbook"] = None, skill

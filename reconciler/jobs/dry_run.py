@@ -9,7 +9,6 @@ from runner.gates import allowance
 from runner.model import Clock, Command, Halt, Record, new_run_id
 from runner.model.keys import job_gates
 from runner.process import Run, plain_environment
-from runner.store import load_ledger
 from runner.workers import worker_for
 
 
@@ -28,7 +27,7 @@ def dry_run_of(target: AppliedJob, *, force: bool) -> DryRun:
     in_order = sorted(job_gates(job), key=lambda name: name.startswith("watch"))
     gates = {} if force else {name: getattr(job, name) for name in in_order}
     try:
-        cap = allowance(job.budget, load_ledger(folder), now).cap if job.is_metered else None
+        cap = allowance(job.budget, folder, now).cap if job.is_metered else None
         run = Run(folder, applied, Record(new_run_id(now), now, cap=cap), Clock())
         run.environment = environment
         arguments, variables, prompt = worker_for(job).preview(run)

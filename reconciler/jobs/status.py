@@ -41,6 +41,8 @@ class JobStatus(NamedTuple):
     spent_today: float = 0
     spent_this_month: float = 0
     warnings: tuple[Problem, ...] = ()
+    missed: Record | None = None
+    """Slots that passed without a run, for a day after that was found."""
 
     @property
     def can_spend(self) -> bool:
@@ -87,6 +89,7 @@ def _status(job: AppliedJob, now: float) -> JobStatus:
         spent_today=ledger.on_day(now),
         spent_this_month=ledger.in_month(now),
         warnings=tuple(_warnings(job)),
+        missed=state.missed if state.missed and now - state.missed.instant < 86400 else None,
     )
 
 
@@ -98,14 +101,15 @@ def _state(
         running = f"running for {roughly(max(now - record.started, 0))}"
         return JobState.RUNNING, Problem(running), False
     if hold := load_hold(folder):
-        release = f"`heartbeats resume {job.name}` releases it"
-        return hold.state, Problem(hold.reason, release), hold.needs_person
+        return hold.state, hold.problem(job.name), hold.needs_person
     if not applied.job.enabled:
         return JobState.PAUSED, Problem("switched off by `enabled: false`"), False
     if applied.ends and applied.has_ended(now):
         ended = f"ended at {local_time(applied.ends)}, as `until` says"
         return JobState.ENDED, Problem(ended), False
     if (slot := first_overdue(applied, state, now)) is not None:
+        if state.hindrance:
+            return JobState.LATE, Problem(state.hindrance.text, state.hindrance.fix), True
         check = "`heartbeats doctor` looks for the cause"
         if applied.scheduler == "builtin":
             check = "is `heartbeats start` running?"

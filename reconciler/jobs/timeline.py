@@ -90,7 +90,7 @@ def _marks_since(folder: JobFolder, since: float) -> Iterator[tuple[float, Mark]
     for event in events_back(folder):
         if isinstance(event, Release):
             yield from ((slot, Mark.SKIPPED) for slot in unpacked(event.passed))
-        elif isinstance(event, Record):
+        elif isinstance(event, Record) and (event.missed or not event.is_aside):
             if event.instant < since:
                 return
             instants = unpacked(event.missed) if event.missed else [event.instant]

@@ -32,7 +32,7 @@ def stop(name: str) -> Response:
 @pages.post("/jobs/<name>/pause")
 @in_turn
 def pause_job(name: str) -> Response:
-    pause(_job(name).folder, time.time())
+    pause(*_job(name), time.time())
     return _answer(f"Paused {name}.")
 
 

@@ -40,8 +40,7 @@ def status_page(status: JobStatus, now: float) -> Iterator[str]:
         yield from folded("  ", str(status.reason))
     if status.record and status.state != JobState.RUNNING:
         yield joined("  ", status_line(status.record))
-    for warning in status.warnings:
-        yield from folded("  ! ", str(warning), "warning")
+    yield from _remarks(status)
     about = []
     if applied := status.applied:
         with _on_its_clock(status):
@@ -87,6 +86,7 @@ def status_json(status: JobStatus, stale: Sequence[Unapplied]) -> dict[str, Any]
         "needs_attention": status.needs_person,
         "spent": {"today": status.spent_today, "month": round(status.spent_this_month, 6)},
         "warnings": [*map(str, status.warnings), *map(unapplied_in_words, own)],
+        "missed": status.missed.summary if status.missed else None,
         "unapplied": any(status.job in each.jobs for each in own),
     }
 
@@ -119,5 +119,11 @@ def _explanation(status: JobStatus) -> Iterator[str]:
     if record and status.record_adds_something:
         earlier = "" if JobState(record.word) == status.state else f"last run {record.word}: "
         yield from folded("  ", earlier + record.summary_with_cost, dim=is_calm)
+    yield from _remarks(status)
+
+
+def _remarks(status: JobStatus) -> Iterator[str]:
+    if status.missed:
+        yield from folded("  ", status.missed.summary, "warning")
     for warning in status.warnings:
         yield from folded("  ! ", str(warning), "warning")

@@ -38,6 +38,11 @@ class Applied(NamedTuple):
             return self.job.schedule.instant(until)
         return None if until is None else self.first_applied + until
 
+    @property
+    def is_swept(self) -> bool:
+        """Whether something starts it between its slots, if one is owed."""
+        return self.watched or self.scheduler == "builtin"
+
     def has_ended(self, now: float) -> bool:
         return (ends := self.ends) is not None and now >= ends
 

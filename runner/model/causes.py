@@ -42,6 +42,7 @@ class Cause(StrEnum):
     SIGN_IN = "sign-in"
     BILLING = "billing"
     USAGE_LIMIT = "usage-limit"
+    SHARED_LIMIT = "shared-limit"
     NETWORK = "network"
     SERVICE = "service"
     MODEL = "model"
@@ -88,19 +89,28 @@ class Treatment(NamedTuple):
     """The layout of a calendar period, where that takes the place of the last 24 hours."""
     is_retried: bool = False
     """Within the run, if the model never replied."""
+    may_pass: bool = False
+    """By itself or with no edit to the file, so a slot whose work never began is tried again."""
 
 
+_OUTAGE = Treatment(counts=False, is_retried=True, may_pass=True)
 TREATMENTS = {
     Cause.BUDGET_DAY: Treatment(told_once_in="%Y-%m-%d"),
     Cause.BUDGET_MONTH: Treatment(told_once_in="%Y-%m"),
-    Cause.GATE: Treatment(counts=False),
-    Cause.NETWORK: Treatment(counts=False, is_retried=True),
+    Cause.CONNECTOR: Treatment(may_pass=True),
+    Cause.DIED: Treatment(may_pass=True),
+    Cause.DISK: Treatment(may_pass=True),
+    Cause.GATE: Treatment(counts=False, may_pass=True),
+    Cause.INTERRUPTED: Treatment(may_pass=True),
+    Cause.NETWORK: _OUTAGE,
     Cause.QUIET_FILE: Treatment(is_told=False),
-    Cause.SERVICE: Treatment(counts=False, is_retried=True),
-    Cause.SIGN_IN: Treatment(counts=False),
-    Cause.SILENT: Treatment(is_retried=True),
+    Cause.SERVICE: _OUTAGE,
+    Cause.SHARED_LIMIT: Treatment(counts=False, is_told=False),
+    Cause.SIGN_IN: Treatment(counts=False, may_pass=True),
+    Cause.SILENT: Treatment(is_retried=True, may_pass=True),
     Cause.STOPPED: Treatment(counts=False, is_told=False),
     Cause.USAGE_LIMIT: Treatment(counts=False),
+    Cause.WORKDIR: Treatment(may_pass=True),
 }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from problems import Problem
 from runner.model.causes import Cause, JobState, Word, treatment_of
 from runner.model.job import Budget
 from runner.model.receipt import Decision
@@ -15,6 +16,8 @@ from runner.model.verdict import Verdict
 NOT_FINISHED = "started, not finished"
 NOTHING_NEW = "nothing new"
 SUMMARY_CHARACTERS = 600
+SHORTEST_DAY = 22 * 3600
+"""Between two daily slots, when the clocks go forward."""
 
 Slots = tuple[tuple[int, int, int], ...]
 """The first, the last and the step of each evenly spaced series, since a gap can hold thousands."""
@@ -47,13 +50,16 @@ class Record(NamedTuple):
     notes: tuple[str, ...] = ()
     limit_resets: float | None = None
     slot_stays_owed: bool = False
+    retry_at: float | None = None
+    """When its slot may be tried again."""
+    earlier_tries: int = 0
     cli_version: str | None = None
     model: str | None = None
     turns: int | None = None
     slot_on_wall: str | None = None
     """What the wall clock called the slot. A dead run may be found in another zone."""
     began_work: bool = False
-    """Whether it got past the gates and the budget."""
+    """Whether it may have done anything."""
     woken_by_itself: str | None = None
     """The watched paths by which the job keeps waking itself, once that is plain."""
 
@@ -73,6 +79,11 @@ class Record(NamedTuple):
     @property
     def is_trouble(self) -> bool:
         return self.word in (Word.FAIL, Word.SKIP) and treatment_of(self.cause).is_told
+
+    @property
+    def counts_towards_pause(self) -> bool:
+        is_first_try = self.slot is not None and not self.earlier_tries
+        return self.word == Word.FAIL and is_first_try and treatment_of(self.cause).counts
 
     @property
     def instant(self) -> float:
@@ -118,6 +129,14 @@ class Hold(NamedTuple):
     def needs_person(self) -> bool:
         return self.kind not in (HoldKind.BY_HAND, HoldKind.BY_AGENT, HoldKind.COMPLETE)
 
+    def lets_through(self, slot: float) -> bool:
+        """What made a job fail may have gone by itself, so one that paused for that tries daily."""
+        return self.kind == HoldKind.FAILURES and abs(slot - self.since) >= SHORTEST_DAY
+
+    def problem(self, job: str) -> Problem:
+        daily = ", and tries once a day" if self.kind == HoldKind.FAILURES else ""
+        return Problem(self.reason + daily, f"`heartbeats resume {job}` releases it")
+
     @property
     def state(self) -> JobState:
         return JobState.ENDED if self.kind == HoldKind.COMPLETE else JobState.PAUSED
@@ -127,6 +146,8 @@ class Release(NamedTuple):
     at: float
     passed: Slots = ()
     """The slots that came during the hold."""
+    is_trial: bool = False
+    """One more failure brings the hold back."""
 
 
 Event = Record | Hold | Release

@@ -1,5 +1,7 @@
 """The one question that every wake asks: is a slot owed? Pure; time is passed in."""
 
+import math
+from enum import Enum, auto
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 from zlib import crc32
@@ -14,6 +16,7 @@ from runner.model.verdict import skip
 
 ON_TIME = 120
 """Seconds after it is due in which a run still counts as punctual."""
+WATCHDOG_ROUND = 30 * 60
 CLOCK_CORRECTION = 3 * 3600
 """As in Debian's cron, a larger jump means that the clock had been wrong."""
 WIDEST_ZONE_GAP = 26 * 3600
@@ -24,14 +27,24 @@ LONGEST_GAP = 400 * 86400
 """Missed slots are counted back this far. Only a clock that is wrong leaves a longer gap."""
 
 
+class Wait(Enum):
+    """Why a slot that has come may not start yet."""
+
+    LIMIT = auto()
+    RETRY = auto()
+
+
 class Owed(NamedTuple):
     slot: int
     due: float
-    """When it may start: after its jitter, or when the usage limit resets."""
-    waited_for_limit: bool = False
+    """When it may start: after its jitter, or after its wait."""
+    wait: Wait | None = None
+    grace: float = ON_TIME
+    earlier_tries: int = 0
+    ran_early: bool = False
 
     def is_late(self, now: float) -> bool:
-        return now - self.due > ON_TIME
+        return now - self.due > self.grace
 
 
 def owed(applied: Applied, state: State, now: float) -> Owed | None:
@@ -42,19 +55,31 @@ def owed(applied: Applied, state: State, now: float) -> Owed | None:
     slot = next(job.schedule.up_to(now), None)
     if slot is None or slot <= applied.owes_from <= now + CLOCK_CORRECTION:
         return None
+    if state.running and state.running.slot == slot:
+        return None
+    # No entry wakes a job at the end of a wait. The watchdog's next round does.
+    grace = ON_TIME + WATCHDOG_ROUND if applied.is_swept else math.inf
+    if (tried := state.retry) and tried.retry_at and tried.slot == slot:
+        wait = Wait.LIMIT if tried.limit_resets else Wait.RETRY
+        return Owed(slot, tried.retry_at, wait, grace, tried.earlier_tries + 1)
+    if _is_settled(state, slot) and state.last_slot and state.last_slot[0] < slot:
+        # An earlier slot has been served since, so this one was served by a clock that was ahead.
+        return Owed(slot, slot, ran_early=True)
     if _is_taken(job.schedule, state, slot):
         return None
     if state.limit_resets and slot < state.limit_resets < now + LONGEST_LIMIT:
-        return Owed(slot, state.limit_resets, waited_for_limit=True)
+        return Owed(slot, state.limit_resets, Wait.LIMIT, grace)
     return Owed(slot, slot + _jitter(applied, slot))
 
 
 def why_dropped(applied: Applied, debt: Owed, now: float) -> str | None:
     """Why an owed slot may no longer run, if it may not."""
-    job, lateness = applied.job, now - debt.due
+    job, lateness = applied.job, now - (debt.slot if debt.wait else debt.due)
+    if debt.ran_early:
+        return "it ran early, while the clock was ahead, and no slot runs twice"
     if not job.schedule.is_active_at(now):
         return "it is now outside active_hours"
-    if job.catch_up is True or debt.waited_for_limit or lateness <= max(job.catch_up, ON_TIME):
+    if job.catch_up is True or debt.wait == Wait.LIMIT or lateness <= max(job.catch_up, ON_TIME):
         return None
     return f"{roughly(lateness)} late is more than catch_up allows"
 
@@ -65,7 +90,8 @@ def unserved(applied: Applied, state: State, now: float) -> list[int]:
         applied.job.schedule,
         (last for first, last in state.settled if first <= now),
     )
-    floor = max(applied.owes_from, now - LONGEST_GAP, *settled)
+    recorded = [state.missed.slot or 0] if state.missed and (state.missed.slot or 0) <= now else []
+    floor = max(applied.owes_from, now - LONGEST_GAP, *settled, *recorded)
     passed = takewhile(lambda slot: slot > floor, schedule.up_to(now))
     return [slot for slot in passed if not _is_taken(schedule, state, slot)]
 
@@ -73,7 +99,7 @@ def unserved(applied: Applied, state: State, now: float) -> list[int]:
 def overdue(applied: Applied, state: State, now: float) -> list[int]:
     """What a job has missed so far, newest first. While nothing wakes it, nothing logs that."""
     debt = owed(applied, state, now)
-    if debt is None or (debt.waited_for_limit and not debt.is_late(now)):
+    if debt is None or (debt.wait and not debt.is_late(now)):
         return []
     return unserved(applied, state, debt.slot if debt.is_late(now) else debt.slot - 1)
 
@@ -121,10 +147,14 @@ def settle(schedule: Schedule, state: State, slot: int, wall: str | None = None)
     return state._replace(settled=tuple(stretches), last_slot=last_slot)
 
 
+def _is_settled(state: State, slot: int) -> bool:
+    return any(first <= slot <= last for first, last in state.settled)
+
+
 def _is_taken(schedule: Schedule, state: State, slot: int) -> bool:
     if state.running and state.running.slot == slot:
         return True
-    if any(first <= slot <= last for first, last in state.settled):
+    if _is_settled(state, slot):
         return True
     if state.last_slot is None or schedule.timezone or schedule.keeps_rhythm:
         return False

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from runner.model.causes import Cause, Word, treatment_of
-from runner.model.record import Event, Record
+from runner.model.causes import Cause, Word
+from runner.model.record import Event, Hold, Record, Release
 
 
 class Alerts(NamedTuple):
@@ -29,6 +29,12 @@ class State(NamedTuple):
     last: Record | None = None
     failed_work: Record | None = None
     """The last failure in the work, until work succeeds. A quiet run proves nothing about it."""
+    retry: Record | None = None
+    """The failed try of a slot that is to be tried again."""
+    missed: Record | None = None
+    """The last slots that passed without a run, and were not the job's status."""
+    hindrance: Record | None = None
+    """Why the watchdog could not start the job, until a run does start."""
     failures: int = 0
     limit_resets: float | None = None
     ended: bool = False
@@ -44,23 +50,31 @@ class State(NamedTuple):
 
     def after(self, event: Event) -> "State":
         """Which slots the event settles is for `slots.settled_by` to say."""
-        if not isinstance(event, Record):
-            return self._replace(failures=0)
+        if isinstance(event, Hold):
+            return self._replace(retry=None)
+        if isinstance(event, Release):
+            return self if event.is_trial else self._replace(failures=0)
+        if event.cause == Cause.NOT_STARTED:
+            return self._replace(hindrance=event)
         if event.is_aside:
-            return self
+            return self._replace(missed=event) if event.missed else self
         failures, failed_work = self.failures, self.failed_work
         if event.cause == Cause.DONE or (event.word == Word.OK and not failed_work):
             failures, failed_work = 0, None
         elif event.word == Word.FAIL:
-            failures += treatment_of(event.cause).counts
-            if event.began_work and event.is_trouble:
+            failures += event.counts_towards_pause
+            if event.began_work and event.cause != Cause.STOPPED:
                 failed_work = event
         limit_resets = event.limit_resets or self.limit_resets
         if limit_resets and event.cause == Cause.DONE:
             # The limit is over. A slot that waited for it is still not late.
             limit_resets = min(limit_resets, event.started)
+        # Whoever has had the work done by hand does not want it done once more.
+        retry = self.retry if event.slot is None and event.cause != Cause.DONE else None
         return self._replace(
             last=event,
+            retry=event if event.retry_at else retry,
+            hindrance=None,
             failures=failures,
             failed_work=failed_work,
             limit_resets=limit_resets,

@@ -48,7 +48,9 @@ class WorkResult(NamedTuple):
     turns: int | None = None
     refused: tuple[str, ...] = ()
     limit_resets: float | None = None
-    slot_stays_owed: bool = False
+    limit_is_shared: bool = False
+    """Whether it is on the whole sign-in, and not on one model."""
+    did_nothing: bool = False
 
 
 def fail(cause: Cause, text: str, fix: str = "") -> Verdict:

@@ -5,13 +5,11 @@ from zlib import crc32
 from runner.model.causes import Cause, Word, treatment_of
 from runner.model.job import Job
 from runner.model.notice import Notice
-from runner.model.record import Hold, Record
+from runner.model.record import SHORTEST_DAY, Hold, Record
 from runner.model.state import Alerts
 from runner.model.text import local_time
 
 DAY_SECONDS = 24 * 3600
-_SHORTEST_DAY = 22 * 3600
-"""Between two daily slots, when the clocks go forward."""
 RELAPSES_TOLD = 3
 """A failure that returns after a recovery is news again, but a flapping job must not flood."""
 REPORT_CHARACTERS = 60_000
@@ -69,7 +67,7 @@ def notice_for(
         return None, alerts
     if hold:
         headline = hold.state
-        remarks.append(f"The job is {hold.reason}. `heartbeats resume {job.name}` releases it.")
+        remarks.append(f"The job is {hold.problem(job.name).as_sentences()}.")
     report = report and report[:REPORT_CHARACTERS]
     notice = Notice.about(job, record, " ".join(remarks), report, headline=headline)
     return notice._replace(
@@ -79,10 +77,10 @@ def notice_for(
 
 def _is_daily(job: Job, record: Record) -> bool:
     """Or rarer. Jitter or a late start must not push such a run into the silence after the last."""
-    if record.slot is None:
+    if record.slot is None or record.earlier_tries:
         return False
     previous = next(job.schedule.up_to(record.slot - 1), None)
-    return previous is None or record.slot - previous >= _SHORTEST_DAY
+    return previous is None or record.slot - previous >= SHORTEST_DAY
 
 
 def _recent(alerts: Alerts, cause: Cause, now: float) -> list[float]:

@@ -65,7 +65,7 @@ class Run:
             turns=result.turns,
             refused=result.refused,
             limit_resets=result.limit_resets,
-            slot_stays_owed=result.slot_stays_owed,
+            began_work=not result.did_nothing,
         )
 
     @cached_property

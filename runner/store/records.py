@@ -58,7 +58,7 @@ def decoded(lines: Iterable[str]) -> Iterator[Event]:
                 case 2, "hold":
                     yield hold_from(fields)
                 case 2, "release":
-                    yield Release(fields["at"], _slots(fields.get("passed", ())))
+                    yield Release(fields.pop("at"), _slots(fields.pop("passed", ())), **fields)
         except MISSHAPEN:
             continue
 

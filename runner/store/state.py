@@ -91,7 +91,7 @@ def _rebuild(folder: JobFolder, schedule: Schedule | None) -> State:
         elif state.last is None or record.started >= state.last.started:
             state = _after(state, [record], schedule)
         elif schedule:
-            state = settled_by(schedule, state, record)
+            state = settled_by(schedule, state, record)._replace(last_slot=state.last_slot)
     return state._replace(running=running)
 
 
@@ -122,20 +122,23 @@ def _size(path: Path) -> int:
 
 def _build(fields: Fields) -> State:
     last_slot, alerts = fields["last_slot"], fields["alerts"]
-    last, failed_work, running = (
-        record_from(fields[key]) if fields[key] else None
-        for key in ("last", "failed_work", "running")
-    )
+
+    def record(key: str) -> Record | None:
+        return record_from(fields[key]) if fields.get(key) else None
+
     return State(
         settled=tuple((int(first), int(last)) for first, last in fields["settled"]),
         last_slot=(int(last_slot[0]), str(last_slot[1])) if last_slot else None,
-        last=last,
-        failed_work=failed_work,
+        last=record("last"),
+        retry=record("retry"),
+        missed=record("missed"),
+        hindrance=record("hindrance"),
+        failed_work=record("failed_work"),
         failures=int(fields["failures"]),
         limit_resets=fields["limit_resets"] and float(fields["limit_resets"]),
         ended=bool(fields["ended"]),
         history_bytes=int(fields["history_bytes"]),
-        running=running,
+        running=record("running"),
         alerts=Alerts(
             {Cause(cause): times for cause, times in alerts["sent"].items()},
             tuple(map(Cause, alerts["open"])),

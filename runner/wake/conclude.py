@@ -16,6 +16,7 @@ from runner.model.endings import left_running
 from runner.model.job import Job
 from runner.model.receipt import Decision
 from runner.model.record import Hold, HoldKind, Record
+from runner.model.retries import with_next_try
 from runner.model.state import State
 from runner.model.text import counted
 from runner.model.verdict import fail
@@ -77,7 +78,9 @@ def conclude_dead_run(folder: JobFolder, applied: Applied, clock: Clock) -> Reco
         left = f"; {left_running(ended)}" if ended else ""
         text = f"the runner died mid-run (a shutdown, a kill or a full disk?){left}"
         record = record.ending(fail(Cause.DIED, text, "check the job's work"), clock.now())
-        record = record._replace(cost=_cost_of_dead_run(folder, applied, record))
+        record = with_next_try(
+            applied, record._replace(cost=_after_dead_run(folder, applied, record))
+        )
     return conclude(folder, applied, state, record, clock)
 
 
@@ -99,10 +102,10 @@ def _leader(folder: JobFolder, run_id: str) -> tuple[int, float] | None:
     return None
 
 
-def _cost_of_dead_run(folder: JobFolder, applied: Applied, record: Record) -> float | None:
+def _after_dead_run(folder: JobFolder, applied: Applied, record: Record) -> float | None:
     from runner.workers.worker import worker_for
 
-    return worker_for(applied.job).cost_of_dead_run(folder, record)
+    return worker_for(applied.job).after_dead_run(applied, folder, record)
 
 
 def _hold(job: Job, state: State, record: Record, now: float) -> Hold | None:
@@ -120,7 +123,7 @@ def _hold(job: Job, state: State, record: Record, now: float) -> Hold | None:
             f"paused: it keeps waking itself by changing {record.woken_by_itself}; "
             "write that outside the watched paths, or narrow `watch`"
         )
-    elif job.pause_after and state.failures >= job.pause_after:
+    elif record.counts_towards_pause and 0 < job.pause_after <= state.failures:
         kind = HoldKind.FAILURES
         reason = f"paused after {counted(state.failures, 'failure')} in a row"
     else:

@@ -5,13 +5,13 @@ import contextlib
 from runner.model.applied import Applied
 from runner.model.clock import Clock, in_zone_of
 from runner.model.record import Hold, HoldKind, Record, Release, packed
-from runner.model.slots import unserved
+from runner.model.slots import missed_record, overdue, unserved
 from runner.model.text import local_time
 from runner.store.applied import load_applied
 from runner.store.controls import load_hold, save_hold
 from runner.store.files import Damaged, remove
 from runner.store.folder import JobFolder, locked
-from runner.store.history import add_event
+from runner.store.history import add_event, add_record
 from runner.store.migration import is_unmigrated
 from runner.store.state import load_state, prepare_to_write
 from runner.wake.conclude import conclude_dead_run
@@ -22,12 +22,21 @@ def current_run(folder: JobFolder) -> Record | None:
     return running if running and running.ended is None and folder.is_locked() else None
 
 
-def pause(folder: JobFolder, now: float) -> bool:
-    """False if the job was held already."""
-    if load_hold(folder):
+def record_misses(folder: JobFolder, applied: Applied, why: str, now: float) -> None:
+    """Before something makes a late job owe nothing."""
+    with in_zone_of(applied.recorded.environment):
+        missed = overdue(applied, load_state(folder, applied.job.schedule), now)
+        if missed and not load_hold(folder):
+            add_record(folder, missed_record(missed, f": {why}", now)._replace(is_aside=True))
+
+
+def pause(folder: JobFolder, applied: Applied, now: float) -> bool:
+    """False if the job was held already. One that paused itself stops trying daily."""
+    if (earlier := load_hold(folder)) and earlier.kind != HoldKind.FAILURES:
         return False
     hold = Hold(HoldKind.BY_HAND, f"paused by hand at {local_time(now)}", now)
     try:
+        record_misses(folder, applied, "the job was paused before it caught up", now)
         save_hold(folder, hold)
         add_event(folder, hold)
     except OSError:

@@ -8,16 +8,19 @@ from runner.model import slots
 from runner.model.applied import Applied
 from runner.model.causes import Cause, Word
 from runner.model.clock import Clock
-from runner.model.record import Record, new_record
+from runner.model.notice import Notice
+from runner.model.record import Record, Release, new_record, packed
+from runner.model.retries import with_next_try
 from runner.model.state import State
 from runner.model.text import local_time, roughly
 from runner.model.verdict import Halt, Verdict, fail
+from runner.notices.delivery import post
+from runner.notices.policy import DAY_SECONDS
 from runner.process.run import Run
 from runner.store.controls import Request, load_hold, load_request
 from runner.store.files import append_line, remove, rotate
 from runner.store.folder import JobFolder
-from runner.store.history import add_record, recent_record, write_status
-from runner.store.ledger import load_ledger
+from runner.store.history import add_event, add_record, recent_record, write_status
 from runner.store.records import save_record
 from runner.store.state import caught_up, prepare_to_write, save_state
 from runner.wake.conclude import conclude, conclude_dead_run
@@ -40,8 +43,15 @@ def serve(folder: JobFolder, applied: Applied, clock: Clock) -> Record | None:
     if applied.has_ended(now) != state.ended:
         return _record_ending(folder, applied, state, clock)
     debt = slots.owed(applied, state, now)
-    if debt is None or debt.due > now or load_hold(folder):
+    if debt is None or debt.due > now:
         return None
+    if hold := load_hold(folder):
+        if not hold.lets_through(debt.slot):
+            return None
+        passed = slots.unserved(applied, state, debt.slot - 1)
+        add_event(folder, Release(now, packed(passed), is_trial=True))
+        remove(folder.hold)
+        state = caught_up(folder, applied.job.schedule, state)
     return _serve_slot(folder, applied, state, debt, now, clock)
 
 
@@ -53,13 +63,18 @@ def _serve_slot(
     if reason := slots.why_dropped(applied, debt, now):
         dropped = slots.missed_record([debt.slot, *missed], f": {reason}", now)
         return conclude(folder, applied, state, dropped._replace(slot_on_wall=wall), clock)
-    record = new_record(now, debt.slot)._replace(slot_on_wall=wall)
-    if debt.is_late(now) or debt.waited_for_limit:
+    record = new_record(now, debt.slot)._replace(
+        slot_on_wall=wall, earlier_tries=debt.earlier_tries
+    )
+    if debt.is_late(now) or debt.wait:
         late = f"{roughly(now - debt.slot)} late, for the slot of {local_time(debt.slot)}"
         record = record._replace(notes=(late,))
     if missed:
         aside = slots.missed_record(missed, "; only the newest slot is made up", now)
-        add_record(folder, aside._replace(is_aside=True))
+        if now - missed[-1] > DAY_SECONDS:
+            post(folder, applied.job, Notice.about(applied.job, aside, headline="missed slots"))
+        # Unsettled, they can still run if it is the clock that has jumped past them.
+        add_record(folder, aside._replace(is_aside=True, slot_stays_owed=True))
         state = caught_up(folder, applied.job.schedule, state)
     return _run(folder, applied, state, record, None, clock)
 
@@ -117,15 +132,16 @@ def _run(
         if verdict.word == Word.OK and gated.watch:
             gated.watch.keep()
 
-    record = run.record.ending(verdict, clock.now())
+    record = with_next_try(applied, run.record.ending(verdict, clock.now()))
     return conclude(folder, applied, state, record, clock, once_recorded=keep_what_was_seen)
 
 
 def _work(run: Run, state: State, gated: GateResult) -> Verdict:
-    from runner.wake.work import work
+    from runner.wake.work import wait_for_shared_limit, work
 
     if run.job.is_metered:
-        cap, run.capped_by = allowance(run.job.budget, load_ledger(run.folder), run.clock.now())
+        wait_for_shared_limit(run)
+        cap, run.capped_by = allowance(run.job.budget, run.folder, run.clock.now())
         run.record = run.record._replace(cap=cap)
     run.record = run.record._replace(began_work=True)
     # From here the slot must never be replayed, even after a power cut.

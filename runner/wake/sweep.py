@@ -8,10 +8,12 @@ from pathlib import Path
 
 from runner.model import slots
 from runner.model.applied import Applied
-from runner.model.causes import Cause, Word
+from runner.model.causes import Cause
 from runner.model.clock import Clock, in_zone_of
 from runner.model.notice import Notice
-from runner.model.text import one_line
+from runner.model.record import new_record
+from runner.model.text import local_time, one_line
+from runner.model.verdict import fail
 from runner.notices.broken_folder import report_unloadable, report_unwritable
 from runner.notices.delivery import deliver_waiting, post
 from runner.notices.policy import is_news, told
@@ -25,6 +27,7 @@ from runner.store.applied import (
 )
 from runner.store.files import Damaged
 from runner.store.folder import JobFolder, locked
+from runner.store.history import add_record
 from runner.store.outbox import has_waiting
 from runner.store.secrets import Secrets
 from runner.store.state import load_state, prepare_to_write, save_state
@@ -150,9 +153,10 @@ def _report_not_started(folder: JobFolder, applied: Applied, reason: str, now: f
         debt = slots.owed(applied, state, now)
         if not (debt and is_news(state.alerts, Cause.NOT_STARTED, now)):
             return
-        missed = slots.missed_record([debt.slot], f": {reason}", now)
-        post(folder, applied.job, Notice.about(applied.job, missed._replace(word=Word.FAIL)))
-        save_state(
-            folder, state._replace(alerts=told(state.alerts, Cause.NOT_STARTED, now, failure=True))
-        )
+        text = f"missed the slot of {local_time(debt.slot)}: {reason}"
+        record = new_record(now, debt.slot).ending(fail(Cause.NOT_STARTED, text), now)
+        post(folder, applied.job, Notice.about(applied.job, record))
+        add_record(folder, record._replace(is_aside=True, slot_stays_owed=True))
+        alerts = told(state.alerts, Cause.NOT_STARTED, now, failure=True)
+        save_state(folder, state._replace(alerts=alerts))
         deliver_waiting(folder, applied, Secrets(applied.job.secrets), now)

@@ -63,7 +63,9 @@ def next_work(
     if state.running or load_request(folder, now) or applied.has_ended(now) != state.ended:
         return 0
     debt = slots.owed(applied, state, now)
-    if debt is None or load_hold(folder) or (debt.waited_for_limit and debt.due > now):
+    if debt is None or (debt.wait and debt.due > now):
+        return None
+    if (hold := load_hold(folder)) and not hold.lets_through(debt.slot):
         return None
     return None if late_at and debt.is_late(late_at) else max(debt.due - now, 0)
 

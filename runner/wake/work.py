@@ -1,15 +1,17 @@
 """The work of a run that passed its gates: the job itself, its receipt, then `verify`."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from runner.model.causes import Cause, Word
 from runner.model.receipt import CHECKPOINT_CHARACTERS, BadReceipt, Receipt
-from runner.model.verdict import Verdict, WorkResult, fail, judge, see_logs
+from runner.model.verdict import Halt, Verdict, WorkResult, fail, judge, see_logs, skip
 from runner.notices.ping import ping
 from runner.process.awake import kept_awake
 from runner.process.run import Run
 from runner.store.files import read_text, remove, replace
+from runner.store.limits import lift_limit, limit_on, share_limit
 from runner.store.secrets import redact_within
 from runner.store.transcript import Transcript
 from runner.workers.worker import worker_for
@@ -23,6 +25,7 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
     try:
         with kept_awake():
             outcome = worker_for(run.job).run(run, findings)
+            outcome = _share_limit(run, outcome)
             run.learn(outcome)
             outcome = _keep_receipt(run, outcome)
             verdict = judge(run.job, run.record.id, outcome)
@@ -35,6 +38,27 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
         run.transcript.close()
         run.transcript = None
         _mask_written_receipt(run)
+
+
+def wait_for_shared_limit(run: Run) -> None:
+    """A run by hand goes ahead: the person may know that the limit is over."""
+    sign_in = worker_for(run.job).sign_in(run.environment)
+    if run.record.slot is None or sign_in is None:
+        return
+    if resets := limit_on(Path(run.applied.home), sign_in, run.clock.now()):
+        run.record = run.record._replace(limit_resets=resets)
+        raise Halt(skip(Cause.SHARED_LIMIT, "another job has met the plan's usage limit"))
+
+
+def _share_limit(run: Run, outcome: WorkResult) -> WorkResult:
+    home, sign_in = Path(run.applied.home), worker_for(run.job).sign_in(run.environment)
+    if sign_in and outcome.failure is None and run.record.slot is None:
+        lift_limit(home, sign_in)
+    if not (sign_in and outcome.failure and outcome.limit_resets and outcome.limit_is_shared):
+        return outcome
+    if share_limit(home, sign_in, outcome.limit_resets, run.clock.now()):
+        return outcome
+    return outcome._replace(failure=outcome.failure._replace(cause=Cause.SHARED_LIMIT))
 
 
 def _keep_receipt(run: Run, outcome: WorkResult) -> WorkResult:

@@ -101,7 +101,12 @@ class Worker(ABC):
     def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:
         """`findings` are what the gates saw. What is spent is charged to `run` at once."""
 
-    def cost_of_dead_run(self, folder: JobFolder, record: Record) -> float | None:
+    def sign_in(self, environment: Mapping[str, str]) -> str | None:
+        """The same for jobs that share a usage limit. It gives no token away."""
+        return None
+
+    def after_dead_run(self, applied: Applied, folder: JobFolder, record: Record) -> float | None:
+        """Clears up after a run whose runner died, and returns what it cost."""
         return None
 
     @staticmethod

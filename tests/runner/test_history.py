@@ -47,7 +47,7 @@ def test_it_holds_runs_every_missed_slot_and_pauses(user):
 
 def test_a_full_history_starts_a_new_file_and_reads_as_one(user, monkeypatch):
     monkeypatch.setattr("runner.store.state.HISTORY_BYTES", 600)
-    user.apply({"job": daily("false", pause_after=5)})
+    user.apply({"job": {"every": "1h", "command": "false", "pause_after": 5}})
     lines = [line for slot in next_slots(user, "job", 7) for line in user.wake("job", slot)]
     assert older(user.folder("job").history).exists()
     assert len(lines) == 5

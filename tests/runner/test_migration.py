@@ -129,7 +129,7 @@ def test_a_lost_state_file_costs_no_history_and_repeats_no_slot(old, user, first
 
 
 def test_a_run_that_is_going_during_the_upgrade_ends_and_is_kept(old, user):
-    first, second, *_ = applied_by(old, user, daily(WAITS_FOR_GO))
+    first, second, *_ = applied_by(old, user, daily(WAITS_FOR_GO, pause_after=5))
     runner = old.start_wake(user, "job", first)
     wait_until_started(user)
     assert user.status("job")["state"] == "RUNNING"
@@ -144,7 +144,7 @@ def test_a_run_that_is_going_during_the_upgrade_ends_and_is_kept(old, user):
 
 
 def test_a_run_that_died_before_the_upgrade_is_buried(old, user):
-    first, *_ = applied_by(old, user, daily(WAITS_FOR_GO))
+    first, *_ = applied_by(old, user, daily(WAITS_FOR_GO, pause_after=5))
     runner = old.start_wake(user, "job", first)
     wait_until_started(user)
     runner.kill()
@@ -159,7 +159,8 @@ def test_a_pause_and_a_waiting_notice_are_kept(old, user):
     keys = daily("false", pause_after=1, notify_command="[ -e up ] && cat >>notices")
     first, second, *_ = applied_by(old, user, keys)
     old.wake(user, "job", first)
-    assert user.heartbeats("status", code=1) == old.heartbeats(user, "status")
+    shown = user.heartbeats("status", code=1)
+    assert shown.replace(", and tries once a day", "") == old.heartbeats(user, "status")
     (user.work / "up").touch()
     user.heartbeats("resume", "job")
     user.wake("job", second)
@@ -178,7 +179,7 @@ def test_a_deleted_jobs_history_can_be_read(old, user):
 @under("cron", CRON_FAKETIME="+0 x60")
 def test_its_cron_entries_are_no_drift_and_start_the_new_runner(old, sandbox_user):
     user = sandbox_user
-    applied_by(old, user, {"every": "1m", "command": "echo ran"})
+    applied_by(old, user, {"every": "1m", "command": "echo ran", "pause_after": 5})
     assert user.changes() == {}
     assert (
         eventually(lambda: user.folder("job").history.exists() and user.lines("job"), 90)[0].word
@@ -188,6 +189,6 @@ def test_its_cron_entries_are_no_drift_and_start_the_new_runner(old, sandbox_use
 
 @under("systemd")
 def test_its_systemd_units_are_no_drift_and_start_the_new_runner(old, sandbox_user):
-    applied_by(old, sandbox_user, daily("echo ran"))
+    applied_by(old, sandbox_user, daily("echo ran", pause_after=5))
     assert sandbox_user.changes() == {}
     assert sandbox_user.json("run", "job")["state"] == "OK"

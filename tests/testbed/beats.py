@@ -2,7 +2,11 @@
 
 import json
 import time
+from itertools import islice
 
+from runner.model.record import Release, packed
+from runner.store.applied import load_applied
+from runner.store.history import add_event
 from tests.testbed.one_job import put
 from tests.testbed.user import User
 
@@ -33,10 +37,18 @@ class Beats:
         self.plan = self.apply()
         year, month = time.localtime()[:2]
         self.now = time.mktime((year, month + 1, 1, 0, 0, 5, 0, 0, -1)) - QUARTER
+        self._owe_nothing_earlier()
 
     def apply(self, **keys):
         self.keys |= keys
         return self.user.apply({"job": self.keys}, **self.top_level)
+
+    def _owe_nothing_earlier(self):
+        """Or the weeks until its clock starts would be a gap, and told as one."""
+        record = Release(
+            self.now, packed(islice(load_applied(self.folder).job.schedule.up_to(self.now), 1))
+        )
+        add_event(self.folder, record)
 
     def agent_does(self, script):
         """Shell lines for the stand-in. They may set `cost` and `ok`."""

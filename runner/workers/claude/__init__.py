@@ -14,7 +14,8 @@ from runner.process.run import Run
 from runner.store.folder import JobFolder
 from runner.workers.claude.events import steps_of
 from runner.workers.claude.fence import reach_of
-from runner.workers.claude.invocation import GIVE_A_TOKEN, OWN_TOKEN, invocation
+from runner.workers.claude.invocation import GIVE_A_TOKEN, OWN_TOKEN, PAID_ROUTES, invocation
+from runner.workers.claude.settings import config_folder
 from runner.workers.worker import Preview, Reach, Worker
 
 
@@ -63,11 +64,17 @@ class Claude(Worker):
 
         return run_agent(run, findings)
 
-    def cost_of_dead_run(self, folder: JobFolder, record: Record) -> float | None:
-        from runner.workers.claude.cost import cost_from_transcript
+    def sign_in(self, environment: Mapping[str, str]) -> str:
+        from hashlib import sha256
 
-        transcript, cap = folder.run(record.id).transcript, record.cap_within(self.job.budget)
-        return cost_from_transcript(folder, transcript, cap) if transcript.exists() else None
+        names = (OWN_TOKEN, "ANTHROPIC_BASE_URL", *PAID_ROUTES)
+        parts = (config_folder(environment), self.job.wrap, *map(environment.get, names))
+        return sha256(ascii(parts).encode()).hexdigest()[:16]
+
+    def after_dead_run(self, applied: Applied, folder: JobFolder, record: Record) -> float | None:
+        from runner.workers.claude.agent import after_dead_run
+
+        return after_dead_run(applied, folder, record)
 
 
 WORKER = Claude

@@ -6,19 +6,30 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from runner.model.applied import Applied
 from runner.model.causes import Cause, treatment_of
 from runner.model.endings import Cut, cannot_start, cut_short
 from runner.model.receipt import BadReceipt, Receipt, parse_receipt
+from runner.model.record import Record
 from runner.model.text import duration, one_line
 from runner.model.verdict import Halt, Verdict, WorkResult, fail
 from runner.process.capture import Capture
+from runner.process.environment import plain_environment
 from runner.process.run import Run
 from runner.process.supervision import Ended
-from runner.store.files import replace
+from runner.store.files import remove, replace
+from runner.store.folder import JobFolder
 from runner.store.secrets import redact_within
+from runner.store.transcript import HEAD_BYTES
 from runner.workers.claude import failures
-from runner.workers.claude.conversation import Conversation, keep_conversation, load_conversation
-from runner.workers.claude.cost import cost_of
+from runner.workers.claude.conversation import (
+    Conversation,
+    forget_session,
+    keep_conversation,
+    load_conversation,
+    to_resume,
+)
+from runner.workers.claude.cost import cost_of, cost_of_dead_run
 from runner.workers.claude.events import Call, Events, without_fragments
 from runner.workers.claude.invocation import OWN_TOKEN, Invocation, invocation, would_bill_the_api
 
@@ -27,6 +38,12 @@ AFTER_RESULT_SECONDS = 10
 RETRY_SECONDS = 10
 LIMIT_HOLD_SECONDS = (300, 3600, 8 * 86400)
 """The shortest, the usual and the longest wait for a usage limit to reset."""
+_BEFORE_ANY_WORK = (
+    *(Cause.NETWORK, Cause.SERVICE, Cause.SILENT, Cause.SIGN_IN),
+    *(Cause.USAGE_LIMIT, Cause.CONNECTOR),
+)
+"""Failures that the CLI itself reports, so that no reply of the model can have gone unseen."""
+_GO_ON = "You were cut off. Go on from where you were, and repeat nothing that is done.\n\n"
 
 
 def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
@@ -35,7 +52,7 @@ def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
     if program and not os.path.exists(program):
         raise Halt(cannot_start(program, "Claude Code is no longer there"))
     prepared = invocation(run, findings)
-    conversation = load_conversation(run.folder) if job.memory == "transcript" else None
+    conversation = to_resume(run)
     deadline, tries = time.monotonic() + job.timeout, 0
     while True:
         attempt = Attempt(run, prepared, conversation)
@@ -43,6 +60,10 @@ def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
         if failure is None or attempt.events.replies:
             break
         if conversation and attempt.lost_its_conversation:
+            if conversation.is_unfinished and run.record.earlier_tries:
+                remove(run.folder.conversation)
+                text = "the conversation that was cut off is lost"
+                raise Halt(fail(Cause.CLI, text, "check what it did, and run the job again"))
             run.note("the earlier conversation was lost, so it started afresh")
             conversation = None
             continue
@@ -54,9 +75,28 @@ def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
         if reason := _wait(run, pause):
             failure = cut_short("the agent", reason, job.timeout)
             break
+        if conversation is None:
+            forget_session(run.environment, attempt.events.init.get("session_id"))
         tries += 1
         run.note(f"try {tries} did not reach the model ({failure.cause})")
     return attempt.outcome(failure)
+
+
+def after_dead_run(applied: Applied, folder: JobFolder, record: Record) -> float | None:
+    transcript, cap = folder.run(record.id).transcript, record.cap_within(applied.job.budget)
+    if not transcript.exists():
+        return None
+    events = Events()
+    events.add(transcript.read_bytes())
+    # The end of a long one was still in the dead runner's memory.
+    is_whole = transcript.stat().st_size <= HEAD_BYTES // 2
+    cost = cost_of_dead_run(folder, events, cap) if is_whole else cap
+    if applied.job.memory != "transcript" and (events.replies or not load_conversation(folder)):
+        forget_session(
+            {**plain_environment(applied), **applied.job.env}, events.init.get("session_id")
+        )
+        remove(folder.conversation)
+    return cost
 
 
 def _wait(run: Run, seconds: int) -> Cut | None:
@@ -78,16 +118,17 @@ class Attempt:
 
     def make(self, timeout: float) -> Verdict | None:
         """Run the CLI once and charge for it. Returns how it failed, if it did."""
-        memory = ["--no-session-persistence"] if self.job.memory != "transcript" else []
+        memory, prompt = [], self.invocation.prompt
         if self.conversation:
             memory = ["--resume", self.conversation.id]
+            prompt = _GO_ON + prompt if self.conversation.is_unfinished else prompt
         ended = self.run.supervise(
             [*self.invocation.arguments, *memory],
             timeout,
             self.events.add,
             self.errors.add,
             variables=self.invocation.variables,
-            stdin=self.invocation.prompt.encode(errors="replace"),
+            stdin=prompt.encode(errors="replace"),
             interrupt=self._reason_to_end,
             sift=without_fragments,
         )
@@ -109,8 +150,7 @@ class Attempt:
             now, (shortest, usual, longest) = run.clock.now(), LIMIT_HOLD_SECONDS
             wait = events.limit_resets - now if events.limit_resets else usual
             resets = now + (min(wait, longest) if wait > 0 else shortest)
-        if self.job.memory == "transcript":
-            keep_conversation(run.folder, self.conversation, events)
+        keep_conversation(run, self.conversation, events, is_unfinished=resets is not None)
         replace(run.folder.last_output, json.dumps(events.result, indent=1).encode())
         last_words = str(events.result.get("result") or "")
         return WorkResult(
@@ -123,7 +163,9 @@ class Attempt:
             turns=len(events.replies),
             refused=tuple(one_line(str(call), 200) for call in refused[:50]),
             limit_resets=resets,
-            slot_stays_owed=resets is not None and not events.tools_used,
+            limit_is_shared=events.limit_is_shared,
+            did_nothing=bool(failure and failure.cause in _BEFORE_ANY_WORK)
+            and not (events.replies or run.record.cost),
         )
 
     def _reason_to_end(self) -> Cut | None:

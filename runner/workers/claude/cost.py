@@ -1,10 +1,8 @@
 """What a run is charged: what the CLI reports, else what its transcript shows, else its cap."""
 
 import math
-from pathlib import Path
 
 from runner.store.folder import JobFolder
-from runner.store.transcript import HEAD_BYTES
 from runner.workers.claude.conversation import load_conversation
 from runner.workers.claude.events import Event, Events
 
@@ -38,11 +36,7 @@ def cost_of(events: Events, cap: float, already_spent: float) -> tuple[float, st
     return round(shown + min(unseen, cap), 6), "the cost is estimated from the transcript"
 
 
-def cost_from_transcript(folder: JobFolder, transcript: Path, cap: float) -> float:
-    if transcript.stat().st_size > HEAD_BYTES // 2:
-        return cap  # its end was still in the dead runner's memory
-    events = Events()
-    events.add(transcript.read_bytes())
+def cost_of_dead_run(folder: JobFolder, events: Events, cap: float) -> float:
     if events.result_seen is None:
         # Claude Code carries on without its runner, and nothing records what it then spends.
         return max(cap, cost_of(events, cap, 0)[0])

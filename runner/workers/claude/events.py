@@ -97,6 +97,7 @@ class Events:
         self.retried: Event = {}
         """The last failed request, unless a reply has come since."""
         self.limit_resets: float | None = None
+        self.limit_is_shared = True
         self._calls: dict[str, Call] = {}
         self._on_call = on_call
         self._streaming: dict[str | None, str] = {}
@@ -125,6 +126,8 @@ class Events:
                 self._take_blocks(event)
             case "rate_limit_event", _ if event["rate_limit_info"]["status"] == "rejected":
                 self.limit_resets = float(event["rate_limit_info"]["resetsAt"])
+                kind = event["rate_limit_info"].get("rateLimitType", "five_hour")
+                self.limit_is_shared = kind in ("five_hour", "seven_day")
             case "result", _:
                 self._take_result(event)
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from runner.model.causes import Cause
 from runner.model.endings import how_it_ended
 from runner.model.job import Job, Period
-from runner.model.text import dollars, local_time, one_line
+from runner.model.text import dollars, one_line
 from runner.model.verdict import Verdict, fail, see_logs
 from runner.process.programs import words_of
 from runner.workers.claude.events import Call, Event, Events
@@ -84,11 +84,7 @@ def unclean_end(
 def _api_failure(job: Job, events: Events, said: str) -> Verdict:
     kind, status = events.result.get("api_error"), events.result.get("api_error_status") or 0
     if kind == "usage_limit_reached":
-        resets = (
-            f"at {local_time(events.limit_resets)}" if events.limit_resets else "within the hour"
-        )
-        text = "the plan's usage limit is reached"
-        return fail(Cause.USAGE_LIMIT, text, f"the job waits and carries on {resets}")
+        return fail(Cause.USAGE_LIMIT, "the plan's usage limit is reached")
     if kind == "no_credential" or status == 401 or events.api_error == "authentication_failed":
         if kind == "no_credential":
             return _sign_in_failure(job, "Claude Code is not signed in")
@@ -101,7 +97,7 @@ def _api_failure(job: Job, events: Events, said: str) -> Verdict:
         return fail(Cause.MODEL, text, "correct `model`")
     if status == 429 or status >= 500:
         what = "is limiting requests" if status == 429 else "is overloaded or down"
-        return fail(Cause.SERVICE, f"the API {what} ({status})", "the next slot tries again")
+        return fail(Cause.SERVICE, f"the API {what} ({status})")
     if events.api_error == "billing_error":
         text = f"the API refused for billing: {said}"
         return fail(Cause.BILLING, text, "check the account's credit")
@@ -122,7 +118,7 @@ def unreachable(job: Job, retried: Event) -> Verdict:
         return _sign_in_failure(job, "the API kept refusing Claude Code's sign-in (401)")
     if status:
         text = f"the API kept answering {status} until the timeout"
-        return fail(Cause.SERVICE, text, "the next slot tries again")
+        return fail(Cause.SERVICE, text)
     text = "the API could not be reached before the timeout"
     return fail(Cause.NETWORK, text, "check the network")
 

@@ -34,10 +34,14 @@ class UserSettings(NamedTuple):
         return bool(self.allow or self.extra_folders) or any(b"allowed-tools" in t for t in texts)
 
 
+def config_folder(environment: Mapping[str, str]) -> Path:
+    home = Path(environment.get("USERPROFILE") or environment["HOME"])
+    return Path(environment.get("CLAUDE_CONFIG_DIR") or home / ".claude")
+
+
 def read_user_settings(workdir: Path, environment: Mapping[str, str]) -> UserSettings:
     home = Path(environment.get("USERPROFILE") or environment["HOME"])
-    elsewhere = environment.get("CLAUDE_CONFIG_DIR")
-    folder = Path(elsewhere) if elsewhere else home / ".claude"
+    elsewhere, folder = environment.get("CLAUDE_CONFIG_DIR"), config_folder(environment)
     projects = _project_folders(workdir)
     account = _read((folder if elsewhere else home) / ".claude.json")
     allow, deny, extra_folders, has_plugins = [], [], [], False

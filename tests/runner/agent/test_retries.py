@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from reconciler.jobs.status import status_of
 from tests.testbed.claude import receipt
 from tests.testbed.one_job import apply_job, assert_fails, assert_ok, last_record, next_slot, write
+from tests.testbed.runners import TELLS, notices
 from tests.testbed.user import SetClock
 
 DOWN = {"status": 500}
@@ -18,8 +20,12 @@ def serve_next_slot(user, keys):
     return slot, last_record(user)
 
 
-def limit_until(instant):
-    fields = {"status": "rejected", "reset": int(instant), "representative-claim": "five_hour"}
+def sessions(user):
+    return list(user.home.glob(".claude/projects/*/*.jsonl"))
+
+
+def limit_until(instant, claim="five_hour"):
+    fields = {"status": "rejected", "reset": int(instant), "representative-claim": claim}
     headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in fields.items()}
     return {"status": 429, "error": "rate_limit_error", "headers": headers}
 
@@ -90,13 +96,19 @@ def test_a_usage_limit_holds_the_slot_until_it_resets(user, api, agent):
     assert user.wake("job", slot + 9000) == []
 
 
-def test_a_usage_limit_after_a_tool_ran_does_not_replay_the_slot(user, api, agent):
+def test_a_conversation_that_a_usage_limit_cut_off_goes_on_after_the_reset(user, api, agent):
     apply_job(user, agent)
     slot = next_slot(user)
     api.play(write(user.work / "note"), limit_until(slot + 7200), receipt())
     user.wake("job", slot)
-    assert_fails(last_record(user), "usage-limit")
-    assert user.wake("job", slot + 8000) == []
+    assert_fails(last_record(user), "usage-limit", "05:07", "carries on")
+    first_cost = last_record(user).cost
+    user.wake("job", slot + 8000)
+    assert (last_record(user).word, last_record(user).slot) == ("OK", slot)
+    assert "repeat nothing that is done" in api.sent()
+    assert [block.get("is_error") for block in api.tool_results()] == [None]
+    assert last_record(user).cost == pytest.approx(first_cost, rel=0.2)
+    assert sessions(user) == []
     assert [line.word for line in user.wake("job", slot + 86400)] == ["OK"]
 
 
@@ -109,3 +121,40 @@ def test_slots_that_pass_under_a_usage_limit_start_no_agent(user, api, agent):
     assert len(api.requests) == 1
     user.wake("job", slot + 9000)
     assert (last_record(user).word, last_record(user).slot) == ("OK", slot + 7200)
+
+
+def test_a_cut_off_conversation_that_is_lost_is_not_begun_again(user, api, agent):
+    apply_job(user, agent)
+    slot = next_slot(user)
+    api.play(write(user.work / "note"), limit_until(slot + 7200), receipt())
+    user.wake("job", slot)
+    sessions(user)[0].unlink()
+    user.wake("job", slot + 8000)
+    assert_fails(last_record(user), "cli", "is lost")
+    assert len(api.requests) == 2
+
+
+def test_a_once_job_that_meets_an_outage_runs_when_it_is_over(user, api, agent):
+    api.play({"status": 529})
+    slot, record = serve_next_slot(user, agent | {"at": None, "once": "2090-01-01 07:00"})
+    assert_fails(record, "service", "tried again soon after 07:05")
+    api.play(receipt())
+    user.wake("job", slot + 780)
+    assert (last_record(user).word, last_record(user).slot) == ("OK", slot)
+    assert sessions(user) == []
+
+
+@pytest.mark.parametrize(("claim", "held"), [("five_hour", ["same"]), ("seven_day_opus", [])])
+def test_a_usage_limit_holds_every_job_on_that_sign_in_with_one_notice(
+    user, api, agent, claim, held
+):
+    other = agent | {"env": agent["env"] | {"CLAUDE_CODE_OAUTH_TOKEN": "another-dummy"}}
+    user.apply({"job": agent, "same": agent, "other": other}, defaults=TELLS)
+    slot = next_slot(user)
+    api.play(limit_until(slot + 7200, claim), receipt())
+    words = {name: user.wake(name, slot)[-1].word for name in ("job", "same", "other")}
+    assert words == {"job": "FAIL", "same": "SKIP" if held else "OK", "other": "OK"}
+    assert notices(user).count("usage limit") == 1
+    for name in ("job", *held):
+        assert status_of(name, user.folder(name), slot + 7200 + 1500).state != "LATE"
+        assert [line.word for line in user.wake(name, slot + 7200 + 1500)] == ["OK"]

@@ -55,11 +55,11 @@ def test_a_spent_month_is_told_once_and_outlives_the_history(user):
 
 
 def test_a_run_may_spend_only_what_the_day_has_left(user):
-    job = spender(user, 0.8, run=1, day=1.25)
+    job = spender(user, 0.4, run=1, day=1.25)
     job.beat()
     assert "--max-budget-usd 1.0 " in (user.home / "arguments").read_text()
     job.beat()
-    assert "--max-budget-usd 0.45 " in (user.home / "arguments").read_text()
+    assert "--max-budget-usd 0.85 " in (user.home / "arguments").read_text()
 
 
 @pytest.mark.parametrize("damage", [None, "", "[]", '{"format":1,"days":{"x":"y"}}'])

@@ -117,10 +117,10 @@ def test_a_run_with_nothing_to_do_is_a_recovery_from_a_broken_gate(user):
 
 
 def test_a_pause_is_told_with_the_way_out(user, inbox):
-    job = Beats(user, command="false", notify=inbox.url)
+    job = Beats(user, command="false", notify=inbox.url, pause_after=5)
     job.words(5)
     assert inbox.titles == ["job: FAIL", "job: PAUSED"]
-    assert "5 failures in a row. `heartbeats resume job` releases it." in inbox.texts[1]
+    assert "in a row, and tries once a day. `heartbeats resume job` releases it." in inbox.texts[1]
 
 
 @pytest.mark.parametrize(

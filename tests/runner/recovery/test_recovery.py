@@ -108,7 +108,7 @@ def test_slots_that_were_missed_before_until_are_not_hidden_by_the_ending(user):
 
 
 def test_a_job_pauses_itself_after_five_failures_in_a_row_and_says_so(user):
-    slots = hourly(user, 7, command="false")
+    slots = hourly(user, 7, command="false", pause_after=5)
     lines = [line for slot in slots for line in user.wake("job", slot)]
     assert words(lines) == ["FAIL"] * 5
     assert user.status("job")["state"] == "PAUSED"
@@ -215,20 +215,19 @@ class TestAUsageLimit:
         [line] = user.wake("job", slot + 3 * HOUR + 29 * MINUTE)
         assert (line.word, record_of(user, line).slot) == ("OK", slot)
 
-    def test_that_a_run_by_hand_shows_to_be_over_frees_the_slot(self, user):
+    def test_that_a_run_by_hand_gets_past_does_not_bring_the_work_again(self, user):
         slot = self.hit(user, 3 * HOUR, catch_up=False)
         save_request(user.folder("job"), Request("20300101-070000-0001", slot + HOUR))
         lines = user.wake("job", slot + HOUR) + user.wake("job", slot + HOUR + 20 * MINUTE)
         assert [(line.word, record_of(user, line).slot) for line in lines] == [
             ("OK", None),
-            ("OK", slot),
         ]
 
     def test_that_outlasts_several_slots_is_followed_by_one_run(self, user):
         slot = self.hit(user, 2 * DAY + HOUR)
         assert user.wake("job", slot + DAY) == user.wake("job", slot + 2 * DAY) == []
         missed, ran = user.wake("job", slot + 2 * DAY + HOUR)
-        assert missed.summary.startswith("missed 2 slots")
+        assert missed.summary.startswith("missed the slot of")
         assert (ran.word, record_of(user, ran).slot) == ("OK", slot + 2 * DAY)
 
     def test_noted_under_a_wrong_clock_does_not_hold_the_job_for_a_year(self, user):
