@@ -22,7 +22,7 @@ def add_event(folder: JobFolder, event: Event) -> None:
 
 def add_record(folder: JobFolder, record: Record) -> None:
     """It can be repeated."""
-    if not recent_record(folder, record.id):
+    if recent_record(folder, record.id) != record:
         add_event(folder, record)
     append_line(folder.log, record.line)
     rotate(folder.log, LOG_BYTES)

@@ -81,8 +81,9 @@ def test_a_made_up_past_reads_as_a_real_one_and_its_week_is_counted_in_full(user
 def test_more_runs_than_the_schedule_has_slots_are_all_counted(user):
     user.apply({"a": daily()})
     user.heartbeats("pause", "a")
-    for _ in range(300):
-        add_record(user.folder("a"), new_record(at(0, 9)).ending(done("by hand"), at(0, 9)))
+    for second in range(300):
+        record = new_record(at(0, 9) + second)
+        add_record(user.folder("a"), record.ending(done("by hand"), record.started))
     assert beats(user, "a", at(0, 12)) == {(0, 9): {"worked": 300}}
 
 

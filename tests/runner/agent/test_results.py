@@ -33,7 +33,7 @@ def test_a_finished_run_is_ok_with_its_summary_and_the_cost_that_the_cli_reports
     reported = json.loads(user.folder("job").last_output.read_text())["total_cost_usd"]
     assert record.cost == pytest.approx(reported, abs=1e-6)
     assert reported > 0.1
-    assert user.line("job").outcome == f"3 new items (usage about ${reported:.2f})"
+    assert str(user.line("job")).endswith(f" : 3 new items (usage about ${reported:.2f})")
     assert (record.word, record.turns, record.cli_version) == ("OK", 1, "2.1.358")
 
 
