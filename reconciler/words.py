@@ -7,7 +7,7 @@ from datetime import date, datetime
 from itertools import groupby
 
 from renderers.entry import HOURS, WEEKDAYS, Pattern
-from runner.model import DAY, WEEK, Command, Schedule, counted, duration
+from runner.model import DAY, WEEK, Command, Schedule, counted, duration, masked_command
 
 _DAY_NAMES = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _NAMED_DAYS = {(0, 1, 2, 3, 4): "weekdays", (5, 6): "weekends"}
@@ -106,7 +106,9 @@ def short_path(path: str, within: str | None = None) -> str:
 
 
 def command_in_words(command: Command) -> str:
-    return command if isinstance(command, str) else shlex.join(command)
+    """To be shown, so without the credentials that are written out in it."""
+    shown = masked_command(command)
+    return shown if isinstance(shown, str) else shlex.join(shown)
 
 
 def ruled(text: str) -> str:

@@ -8,7 +8,7 @@ from reconciler.config.document import Node
 from reconciler.config.guess import guess
 from reconciler.config.problems import BadValue, LineProblem, Problems, at_line, choose_one, short
 from reconciler.config.values import names
-from runner.model import Job, Schedule
+from runner.model import Job, Schedule, masked_command
 from runner.model.keys import BUDGET_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHAT, WHEN, Key, Type
 
 _UNSET = Job._field_defaults | Schedule._field_defaults
@@ -41,8 +41,8 @@ class Layer(NamedTuple):
 def _written(node: Node) -> str:
     if isinstance(node.value, list):
         shown = (item.value if isinstance(item.value, str) else "..." for item in node.value[:30])
-        return f"[{', '.join(shown)}]"
-    return node.value.strip() if isinstance(node.value, str) else ""
+        return f"[{', '.join(masked_command(tuple(shown)))}]"
+    return str(masked_command(node.value.strip())) if isinstance(node.value, str) else ""
 
 
 class Reader:

@@ -65,7 +65,7 @@ def examine(home: Path, file: Path | None, now: float, *, notify: bool = False) 
             *(outcomes.try_channels(live, now) if notify else ()),
         ],
     }
-    secrets = [Secrets(path) for path in {job.applied.job.secrets for job in setup.to_run}]
+    secrets = [Secrets.of(job.applied.job) for job in setup.to_run]
     return {
         subject: [_masked(finding, secrets) for finding in merged(_guarded(check))]
         for subject, check in checks.items()
@@ -197,5 +197,5 @@ def _guarded(check: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
 
 def _masked(finding: Finding, all_secrets: list[Secrets]) -> Finding:
     for secrets in all_secrets:
-        finding = finding._replace(problem=Problem(*map(secrets.redact, finding.problem)))
+        finding = finding._replace(problem=Problem(*map(secrets.redact_certain, finding.problem)))
     return finding

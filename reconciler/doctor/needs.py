@@ -36,7 +36,7 @@ def unmet_needs(target: AppliedJob, checker: Checker) -> list[Finding]:
 def can_be_examined(applied: Applied) -> bool:
     job, worker = applied.job, worker_for(applied.job)
     try:
-        job_environment(applied, Secrets(job.secrets))
+        job_environment(applied, Secrets.of(job))
     except SecretError:
         return False
     if not os.path.isdir(job.workdir):

@@ -39,7 +39,7 @@ def send_table(
         troubled = sum(row.needs_person for row in rows)
         title = f"heartbeats: {counted(len(rows), 'job')}, {troubled or 'none'} in trouble"
         notice = Notice(new_run_id(now), Word.FAIL if troubled else Word.OK, title, table(rows))
-        problems.append(send(applied, Secrets(applied.job.secrets), channel, notice))
+        problems.append(send(applied, Secrets.of(applied.job), channel, notice))
     if any(problems):
         raise CannotProceed("\n".join(f"Not sent: {problem}" for problem in problems if problem))
 
@@ -58,7 +58,7 @@ def send_test(jobs: Iterable[Applied], now: float) -> Iterator[Tested]:
             users.setdefault(destination, []).append(applied)
     notice = Notice(new_run_id(now), Word.OK, "heartbeats: test", "A test notice from heartbeats.")
     for (channel, *_), group in users.items():
-        problem = send(group[0], Secrets(group[0].job.secrets), channel, notice)
+        problem = send(group[0], Secrets.of(group[0].job), channel, notice)
         yield Tested(channel_name(channel), [applied.job.name for applied in group], problem)
 
 

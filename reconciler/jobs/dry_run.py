@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
 from runner.gates import allowance
-from runner.model import Clock, Command, Halt, Record, new_run_id
+from runner.model import Clock, Command, Halt, Record, masked_command, new_run_id
 from runner.model.keys import job_gates
 from runner.process import Run, plain_environment
 from runner.workers import worker_for
@@ -25,7 +25,7 @@ def dry_run_of(target: AppliedJob, *, force: bool) -> DryRun:
     (folder, applied), job, now = target, target.applied.job, time.time()
     environment = plain_environment(applied) | dict(job.env)
     in_order = sorted(job_gates(job), key=lambda name: name.startswith("watch"))
-    gates = {} if force else {name: getattr(job, name) for name in in_order}
+    gates = {} if force else {name: masked_command(getattr(job, name)) for name in in_order}
     try:
         cap = allowance(job.budget, folder, now).cap if job.is_metered else None
         run = Run(folder, applied, Record(new_run_id(now), now, cap=cap), Clock())
@@ -33,4 +33,5 @@ def dry_run_of(target: AppliedJob, *, force: bool) -> DryRun:
         arguments, variables, prompt = worker_for(job).preview(run)
     except Halt as halt:
         raise CannotProceed(f"It would end in {halt.verdict.word}: {halt}") from None
-    return DryRun(job.workdir, sorted({*environment, *variables}), gates, list(arguments), prompt)
+    shown, prompt = masked_command(tuple(arguments)), prompt and run.secrets.redact(prompt)
+    return DryRun(job.workdir, sorted({*environment, *variables}), gates, list(shown), prompt)

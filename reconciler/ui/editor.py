@@ -3,6 +3,7 @@
 import re
 from difflib import unified_diff
 from pathlib import Path
+from secrets import token_hex
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response
@@ -11,11 +12,15 @@ from reconciler.config.config import digest_of
 from reconciler.config.document import decode, encoding_of
 from reconciler.config.load import parse, read
 from reconciler.config.problems import InvalidFile, LineProblem, Problems
+from reconciler.config.written_secrets import without_secrets
 from reconciler.editing.save import save
 from reconciler.errors import CannotProceed
 from reconciler.ui.scope import in_turn, scope
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+
+_COVERS: dict[str, str] = {}
+"""What stands in the editor for each secret that is written out. It is put back before a save."""
 
 pages = Blueprint("editor", __name__)
 
@@ -44,7 +49,7 @@ def check() -> str:
 @in_turn
 def submit() -> Response | tuple[str, int]:
     """`base` is the digest of what the user began from, `merged` of what they were shown since."""
-    text, base = _LINE_BREAK.sub("\n", request.form["text"]), request.form["base"]
+    text, base = _LINE_BREAK.sub("\n", _form_text()), request.form["base"]
     path, problems = Path(request.args.get("file", "")), list[LineProblem]()
     try:
         path = scope().chosen_file()
@@ -53,7 +58,7 @@ def submit() -> Response | tuple[str, int]:
         problems = _problems(data, path)
         if text != (current := _text(on_disk, path)):
             if digest not in (base, request.form.get("merged")):
-                lines = current.split("\n"), text.split("\n")
+                lines = _covered(current).split("\n"), _covered(text).split("\n")
                 conflict = list(unified_diff(*lines, lineterm="", n=2))[2:]
                 return _page(path, text, base, problems, conflict=conflict, seen=digest), 409
             if not problems:
@@ -70,12 +75,25 @@ def _page(path: Path, text: str, base: str, problems: list[LineProblem], **troub
         "editor.html",
         file=str(path),
         files=scope().files(),
-        text=text,
+        text=_covered(text),
         base=base,
         problems=problems,
         has_changed=False,
         **{"conflict": None, "refusal": None} | trouble,
     )
+
+
+def _covered(text: str) -> str:
+    return without_secrets(
+        text, lambda value: _COVERS.setdefault(value, f"[hidden {token_hex(4)}]")
+    )
+
+
+def _form_text() -> str:
+    text = request.form["text"]
+    for value, cover in _COVERS.items():
+        text = text.replace(cover, value)
+    return text
 
 
 def _on_disk(path: Path) -> bytes:
@@ -91,7 +109,7 @@ def _typed(like: bytes) -> bytes:
     encoding = encoding_of(like)
     old = like.decode(encoding, "replace")
     mark, first_break = "\ufeff" if old.startswith("\ufeff") else "", _LINE_BREAK.search(old)
-    text = _LINE_BREAK.sub(first_break[0] if first_break else "\n", request.form["text"])
+    text = _LINE_BREAK.sub(first_break[0] if first_break else "\n", _form_text())
     return (mark + text).encode(encoding)
 
 

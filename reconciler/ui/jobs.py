@@ -20,7 +20,7 @@ from reconciler.views.job import facts
 from reconciler.views.run import run_facts
 from reconciler.views.status import unapplied_in_words
 from runner.model import JobState
-from runner.store import JobFolder, load_hold, read_text, records_back
+from runner.store import JobFolder, load_hold, read_text, records_back, without_seals
 from runner.wake.control import current_run
 from runner.workers import Step, StepKind, steps_in
 
@@ -76,7 +76,7 @@ def job(name: str) -> str:
         strip=strips.of(status, url_for("jobs.job", name=name)),
         meters=meters(status),
         spend=spend_by_day([status], now),
-        checkpoint=read_text(status.folder.checkpoint),
+        checkpoint=without_seals(read_text(status.folder.checkpoint) or ""),
         history=history[:HISTORY_ROWS],
         until=until,
         older=history[-1][0].time if history[HISTORY_ROWS:] else None,

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from reconciler.credentials import HIDDEN, masked, shown_value
 from reconciler.planning.differences import Difference, Field, Part, items_of
 from reconciler.views.terminal import Fact
 from reconciler.words import (
@@ -16,7 +15,15 @@ from reconciler.words import (
     time_of_day,
     wakes_in_words,
 )
-from runner.model import channel_name, dollars, duration
+from runner.model import (
+    HIDDEN,
+    channel_name,
+    dollars,
+    duration,
+    masked,
+    masked_command,
+    shown_value,
+)
 from runner.model.keys import Type
 
 _PREFIXES = {Part.BUDGET: "budget.", Part.ENV: "env.", Part.PROGRAM: "program "}
@@ -73,14 +80,14 @@ def _both(difference: Difference) -> tuple[str, str]:
 
 def _edits(difference: Difference) -> Iterator[tuple[bool, int, str]]:
     field, before, after, edits, _ = difference
+    if field.key.is_command:
+        # As a whole: what marks a word as a password may stand far before it.
+        before, after = (side and masked_command(side) for side in (before, after))
     sides = (items_of(before), items_of(after)) if edits else ((), ())
     for is_added, place in edits:
         items = sides[is_added]
         if field.key.is_command and isinstance(after, tuple):
-            # The argument before may be what marks this one as a token, as `Bearer` does.
-            lead = items[max(place - 1, 0) : place]
-            text = _shown(field, (*lead, items[place]))
-            yield is_added, place + 1, text[len(_shown(field, lead)) + 1 if lead else 0 :]
+            yield is_added, place + 1, _shown(field, (items[place],))
         else:
             yield is_added, place + 1, _hidden(field, _item(field, items[place]))
 
@@ -106,7 +113,10 @@ def _hidden(field: Field, text: str) -> str:
         return shown_value(field.name, text)
     if field.part is Part.SETTING and re.search("(?i)env|variable", field.name):
         return HIDDEN
-    return masked(text) if field.key.private or field.key.type is Type.PREFIX else text
+    if field.key.private or field.key.type is Type.PREFIX:
+        return masked(text)
+    # An entry that was edited by hand may hold any command.
+    return str(masked_command(text)) if field.is_in_entry else text
 
 
 def _item(field: Field, value: Any) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reconciler.config.find import find_file, where_jobs_are
+from reconciler.config.written_secrets import lines_without_secrets
 from reconciler.editing.addition import Addition
 from reconciler.errors import CannotProceed
 from reconciler.views.job import cautions, cost, timing
@@ -30,7 +31,7 @@ def command_for(verb: str, path: Path) -> str:
 
 
 def signed_lines(sign: str, lines: Iterable[str]) -> Iterator[str]:
-    for line in lines:
+    for line in lines_without_secrets(lines):
         yield styled(f"{sign} {line}".rstrip(), "create" if sign == "+" else "delete")
 
 
@@ -60,7 +61,7 @@ def added_json(added: Addition) -> dict[str, Any]:
         "file": str(added.path),
         "created": added.is_new_file,
         "job": added.job,
-        "text": "\n".join(added.lines),
+        "text": "\n".join(lines_without_secrets(added.lines)),
         "schedule": schedule_in_words(applied.job.schedule) if applied else None,
         "next": [applied.job.schedule.local(slot).isoformat() for slot in coming if applied],
         "warnings": list(added.warnings),
@@ -80,7 +81,7 @@ def removed_lines(path: Path, removals: Sequence[Removal]) -> Iterator[str]:
 
 def removed_json(path: Path, removals: Sequence[Removal]) -> dict[str, Any]:
     removed = [
-        {"job": job, "text": "\n".join(lines), "applied": is_applied}
+        {"job": job, "text": "\n".join(lines_without_secrets(lines)), "applied": is_applied}
         for job, lines, is_applied in removals
     ]
     return {"file": str(path), "removed": removed}

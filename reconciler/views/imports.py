@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from reconciler.config.written_secrets import lines_without_secrets
 from reconciler.editing.importing.claude_jobs import root
 from reconciler.editing.importing.proposal import Candidate, ImportAction, Proposal
 from reconciler.views.edits import command_for, signed_lines
@@ -86,7 +87,7 @@ def _candidate_json(candidate: Candidate, proposal: Proposal) -> dict[str, Any]:
         "job": candidate.job,
         "source": candidate.found.source,
         "name": candidate.found.label,
-        "text": "\n".join(candidate.lines),
+        "text": "\n".join(lines_without_secrets(candidate.lines)),
         "notes": list(candidate.notes),
         "old_entries": [
             {

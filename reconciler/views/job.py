@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from reconciler.credentials import masked, shown_value
 from reconciler.planning.forecast import forecast
 from reconciler.views.terminal import Fact
 from reconciler.words import (
@@ -23,7 +22,9 @@ from runner.model import (
     dollars,
     duration,
     local_time,
+    masked,
     one_line,
+    shown_value,
 )
 from runner.workers import worker_for
 

@@ -153,7 +153,7 @@ class Watch:
         finished = self._run.execute("watch_command", command, timeout, listener=take)
         if finished.code:
             raise Halt(fail(Cause.GATE, finished.complaint("watch_command"), "it must exit 0"))
-        return self._run.secrets.redact(output.text), digest.hexdigest()
+        return self._run.secrets.seal(output.text), digest.hexdigest()
 
 
 def _explained(error: Exception) -> Exception:

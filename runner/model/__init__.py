@@ -3,6 +3,18 @@
 from runner.model.applied import Applied, RecordedEnvironment, runner_command
 from runner.model.causes import Cause, JobState, Word
 from runner.model.clock import Clock, adopt_zone, in_zone_of
+from runner.model.credentials import (
+    HIDDEN,
+    holds_token,
+    is_harmless,
+    masked,
+    masked_command,
+    names_credential,
+    shown_value,
+    spans_in_address,
+    spans_in_command,
+    spans_in_variable,
+)
 from runner.model.finding import Finding, Level, failing, noted, passing, warning
 from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
 from runner.model.notice import COMMAND, Notice, channel_name, channels_of
@@ -18,6 +30,7 @@ __all__ = [
     "COMMAND",
     "DAY",
     "FIXED_MIDNIGHT",
+    "HIDDEN",
     "ON_TIME",
     "SEARCH_DAYS",
     "SECRET_REFERENCE",
@@ -52,8 +65,13 @@ __all__ = [
     "duration",
     "failing",
     "first_overdue",
+    "holds_token",
     "in_zone_of",
+    "is_harmless",
     "local_time",
+    "masked",
+    "masked_command",
+    "names_credential",
     "new_run_id",
     "noted",
     "one_line",
@@ -63,6 +81,10 @@ __all__ = [
     "printable",
     "roughly",
     "runner_command",
+    "shown_value",
+    "spans_in_address",
+    "spans_in_command",
+    "spans_in_variable",
     "unpacked",
     "warning",
 ]

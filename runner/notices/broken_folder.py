@@ -21,7 +21,7 @@ from runner.store.secrets import Secrets
 
 
 def report_unwritable(folder: JobFolder, applied: Applied, error: OSError, now: float) -> None:
-    ping(folder, applied, Secrets(applied.job.secrets), "fail")
+    ping(folder, applied, Secrets.of(applied.job), "fail")
     # A read-only folder takes not even an empty file, so there is a second place.
     marks = (folder.unwritable, Path(applied.home, f"unwritable-{applied.job.name}"))
     problem = f"cannot write to {folder.path} ({error.strerror})"
@@ -59,7 +59,7 @@ def _tell_once_a_day(applied: Applied, verdict: Verdict, marks: Sequence[Path], 
         with contextlib.suppress(OSError):
             if abs(now - mark.stat().st_mtime) < DAY_SECONDS:
                 return
-    secrets = Secrets(applied.job.secrets)
+    secrets = Secrets.of(applied.job)
     notice = Notice.about(applied.job, new_record(now).ending(verdict, now))
     problems = [send(applied, secrets, channel, notice) for channel in channels_of(applied.job)]
     if all(problems):

@@ -28,6 +28,7 @@ from runner.store.transcript import Transcript
 class Finished(NamedTuple):
     code: int
     output: str
+    """To work from. It is masked wherever it is shown or stored."""
     last_words: str
     """The last line of output; after a failure, of the errors if there were any."""
     leftovers: int
@@ -45,7 +46,7 @@ class Run:
         self.record = record
         self.clock = clock
         self.own_folder = folder.run(record.id)
-        self.secrets = Secrets(self.job.secrets)
+        self.secrets = Secrets.of(self.job)
         self.capped_by = Period.RUN
         self.transcript: Transcript | None = None
         self.on_tool_call: Callable[[str, str, bool], None] = lambda *_: None
@@ -144,9 +145,8 @@ class Run:
             is_own = timeout == self.job.timeout
             raise Halt(cut_short(what, ended.cut, timeout, slept=ended.slept, adjustable=is_own))
         first, second = (errors, output) if ended.code else (output, errors)
-        texts = (output.text, first.last_line or second.last_line)
-        masked, last_words = (text and self.secrets.redact(text) for text in texts)
-        return Finished(ended.code, masked, last_words, ended.leftovers)
+        last_words = (said := first.last_line or second.last_line) and self.secrets.redact(said)
+        return Finished(ended.code, output.text, last_words, ended.leftovers)
 
     def _transcribing(self, listener: Listener) -> Listener:
         def on_lines(lines: bytes) -> None:

@@ -30,7 +30,7 @@ from runner.store.history import events_back, recent_record, records_back
 from runner.store.ledger import load_ledger
 from runner.store.outbox import load_waiting
 from runner.store.records import read_receipt
-from runner.store.secrets import SecretError, Secrets
+from runner.store.secrets import SecretError, Secrets, without_seals
 from runner.store.state import load_state
 
 __all__ = [
@@ -71,4 +71,5 @@ __all__ = [
     "save_index",
     "save_request",
     "watchdog_folder",
+    "without_seals",
 ]

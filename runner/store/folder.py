@@ -62,6 +62,7 @@ class RunFolder:
         self.receipt = path / "receipt.json"
         self.report = path / "report.md"
         self.changes = path / "changes.json"
+        self.checkpoint = path / "checkpoint.md"
 
 
 @contextmanager

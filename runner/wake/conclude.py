@@ -26,6 +26,7 @@ from runner.notices.policy import notice_for
 from runner.store.controls import load_hold, save_hold
 from runner.store.files import Damaged, read_json, read_text
 from runner.store.folder import JobFolder
+from runner.store.handover import mask_handed_over
 from runner.store.history import add_event, add_record, write_status
 from runner.store.ledger import charge
 from runner.store.records import save_record
@@ -62,7 +63,7 @@ def conclude(
         post(folder, job, notice)
     save_state(folder, state._replace(running=None, alerts=alerts))
 
-    secrets = Secrets(job.secrets)
+    secrets = Secrets.of(job)
     ping(folder, applied, secrets, signal_for(record, is_failing=is_failing))
     deliver_waiting(folder, applied, secrets, now)
     return record
@@ -75,6 +76,7 @@ def conclude_dead_run(folder: JobFolder, applied: Applied, clock: Clock) -> Reco
         return None
     if record.ended is None:
         ended = _end_abandoned(folder, record.id)
+        mask_handed_over(folder.run(record.id), Secrets.of(applied.job))
         left = f"; {left_running(ended)}" if ended else ""
         text = f"the runner died mid-run (a shutdown, a kill or a full disk?){left}"
         record = record.ending(fail(Cause.DIED, text, "check the job's work"), clock.now())

@@ -132,6 +132,10 @@ def _run(
         if verdict.word == Word.OK and gated.watch:
             gated.watch.keep()
 
+    if verdict.word != Word.OK:
+        # Our own words may quote a command or a file's name.
+        text, fix = map(run.secrets.redact_certain, verdict.problem)
+        verdict = verdict._replace(text=text, fix=fix)
     record = with_next_try(applied, run.record.ending(verdict, clock.now()))
     return conclude(folder, applied, state, record, clock, once_recorded=keep_what_was_seen)
 

@@ -135,7 +135,7 @@ def _tend(folder: JobFolder, applied: Applied, clock: Clock) -> str | None:
             if not held:
                 return None
             conclude_dead_run(folder, applied, clock)
-            deliver_waiting(folder, applied, Secrets(applied.job.secrets), clock.now())
+            deliver_waiting(folder, applied, Secrets.of(applied.job), clock.now())
     wait = next_work(folder, applied, load_state(folder, schedule), clock.now())
     if wait is None or wait >= 60 or not applied.job.enabled:
         return None
@@ -159,4 +159,4 @@ def _report_not_started(folder: JobFolder, applied: Applied, reason: str, now: f
         add_record(folder, record._replace(is_aside=True, slot_stays_owed=True))
         alerts = told(state.alerts, Cause.NOT_STARTED, now, failure=True)
         save_state(folder, state._replace(alerts=alerts))
-        deliver_waiting(folder, applied, Secrets(applied.job.secrets), now)
+        deliver_waiting(folder, applied, Secrets.of(applied.job), now)

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from runner.model.causes import Cause, Word
+from runner.model.credentials import masked_command
 from runner.model.receipt import CHECKPOINT_CHARACTERS, BadReceipt, Receipt
 from runner.model.verdict import Halt, Verdict, WorkResult, fail, judge, see_logs, skip
 from runner.notices.ping import ping
 from runner.process.awake import kept_awake
 from runner.process.run import Run
-from runner.store.files import read_text, remove, replace
+from runner.store.files import replace
+from runner.store.handover import mask_handed_over
 from runner.store.limits import lift_limit, limit_on, share_limit
 from runner.store.secrets import redact_within
 from runner.store.transcript import Transcript
@@ -19,9 +21,13 @@ from runner.workers.worker import worker_for
 
 def work(run: Run, findings: dict[str, Any]) -> Verdict:
     if findings:
+        findings = redact_within(findings, run.secrets.unseal)
+        if run.job.command is None:
+            # An agent's prompt leaves the machine, and stays in its own transcript.
+            findings = redact_within(findings, run.secrets.redact_certain)
         replace(run.own_folder.changes, json.dumps(findings, indent=1).encode())
     ping(run.folder, run.applied, run.secrets, "start")
-    run.transcript = Transcript(run.own_folder.transcript, run.secrets.redact)
+    run.transcript = Transcript(run.own_folder.transcript, run.secrets.redact_output)
     try:
         with kept_awake():
             outcome = worker_for(run.job).run(run, findings)
@@ -37,7 +43,7 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
     finally:
         run.transcript.close()
         run.transcript = None
-        _mask_written_receipt(run)
+        mask_handed_over(run.own_folder, run.secrets)
 
 
 def wait_for_shared_limit(run: Run) -> None:
@@ -70,6 +76,7 @@ def _keep_receipt(run: Run, outcome: WorkResult) -> WorkResult:
     receipt = Receipt(**fields | ({"run_id": run.record.id} if is_own else {}))
     receipt = receipt._replace(decision=outcome.receipt.decision)
     stored = json.dumps(receipt._asdict(), indent=1).encode() + b"\n"
+    receipt = receipt._replace(checkpoint=outcome.receipt.checkpoint)
     replace(run.own_folder.receipt, stored)
     if is_own:
         replace(run.folder.receipt, stored)
@@ -86,26 +93,15 @@ def _keep_checkpoint(run: Run, receipt: Receipt) -> None:
     if receipt.checkpoint and run.job.memory != "none":
         if len(receipt.checkpoint) > CHECKPOINT_CHARACTERS:
             run.note(f"the checkpoint was cut to {CHECKPOINT_CHARACTERS} characters")
-        note = receipt.checkpoint[:CHECKPOINT_CHARACTERS]
+        note = run.secrets.seal(receipt.checkpoint, CHECKPOINT_CHARACTERS)
         replace(run.folder.checkpoint, note.encode(errors="replace"))
-
-
-def _mask_written_receipt(run: Run) -> None:
-    """A receipt that was unusable, or never read, is still kept to be looked at."""
-    path = run.own_folder.receipt
-    if not path.is_file():
-        return
-    if path.stat().st_size > 8 * 2**20:
-        remove(path)
-    elif (text := read_text(path) or "") != (masked := run.secrets.redact(text)):
-        replace(path, masked.encode())
 
 
 def _verify(run: Run, verdict: Verdict) -> Verdict:
     if run.job.verify is None:
         return verdict
     if run.transcript:
-        run.transcript.add(f"verify: {run.job.verify}\n".encode(errors="replace"))
+        run.transcript.add(f"verify: {masked_command(run.job.verify)}\n".encode(errors="replace"))
     finished = run.execute("verify", run.job.verify, run.job.timeout)
     if finished.code == 0:
         return verdict

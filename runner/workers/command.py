@@ -10,6 +10,7 @@ from runner.model.verdict import WorkResult, fail, see_logs
 from runner.process.programs import arguments_of
 from runner.process.run import Run
 from runner.store.files import write_json
+from runner.store.handover import checkpoint_file
 from runner.store.records import read_receipt
 from runner.workers.worker import Preview, Worker
 
@@ -30,11 +31,12 @@ class CommandWorker(Worker):
         if own.changes.exists():
             variables["HEARTBEAT_CHANGES"] = str(own.changes)
         if job.memory != "none" and run.folder.checkpoint.exists():
-            variables["HEARTBEAT_CHECKPOINT"] = str(run.folder.checkpoint)
+            variables["HEARTBEAT_CHECKPOINT"] = str(checkpoint_file(run.folder, own, run.secrets))
         finished = run.execute(
             self.title, job.command, job.timeout, wrap=job.wrap, variables=variables
         )
-        write_json(run.folder.last_output, {"exit_code": finished.code, "output": finished.output})
+        output = run.secrets.redact(finished.output)
+        write_json(run.folder.last_output, {"exit_code": finished.code, "output": output})
         failure = None
         if finished.code:
             failure = fail(Cause.EXIT, finished.complaint(self.title), see_logs(job))

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from runner.model.applied import Applied
+from runner.model.credentials import is_harmless, is_word
 from runner.model.endings import how_it_ended
 from runner.model.text import duration, one_line
 from runner.process.capture import Capture
 from runner.process.environment import job_environment
 from runner.process.programs import startable
 from runner.process.supervision import Launch, supervise
-from runner.store.secrets import MASK, SHORTEST_MASKED, Secrets
+from runner.store.secrets import MASK, Secrets
 
 PROBE_SECONDS = 30
 
@@ -24,7 +25,7 @@ class Answer(NamedTuple):
 
 def ask(applied: Applied, arguments: Sequence[str]) -> Answer:
     """The job's secrets must all have values."""
-    job, secrets = applied.job, Secrets(applied.job.secrets)
+    job, secrets = applied.job, Secrets.of(applied.job)
     environment, output, errors = job_environment(applied, secrets), Capture(), Capture()
     try:
         program = startable(arguments, job.workdir, environment)
@@ -38,7 +39,7 @@ def ask(applied: Applied, arguments: Sequence[str]) -> Answer:
     if not ended.code:
         return Answer(output.text)
     said = secrets.redact(errors.last_line)
-    # A token may be written straight into `env`.
-    for value in sorted(job.env.values(), key=len, reverse=True):
-        said = said.replace(value, MASK) if len(value) >= SHORTEST_MASKED else said
+    # What the plan hides, in case it is a token, is not shown here either.
+    for name, value in sorted(job.env.items(), key=lambda item: -len(item[1])):
+        said = said if is_harmless(name, value) or is_word(value) else said.replace(value, MASK)
     return Answer(output.text, how_it_ended(ended.code) + (said and f" ({one_line(said, 200)})"))

@@ -13,7 +13,7 @@ from runner.model.text import roughly
 from runner.model.verdict import Halt, fail
 from runner.process.run import Run
 from runner.store.documents import read_document
-from runner.store.files import read_text
+from runner.store.handover import read_checkpoint
 
 FINDINGS_CHARACTERS = 4000
 _WORK_THE_CHECKLIST = "Work through this checklist."
@@ -57,7 +57,7 @@ def briefing(run: Run, findings: Mapping[str, Any], instructions: Sequence[str])
         if len(json.dumps(findings)) > FINDINGS_CHARACTERS:
             lines.append(f"That is cut short. All of it is in {run.own_folder.changes}")
     if job.memory != "none":
-        checkpoint = read_text(run.folder.checkpoint)
+        checkpoint = read_checkpoint(run.folder, run.secrets)
         last = _as_data(checkpoint) if checkpoint else "none yet"
         lines.append(f"Your last checkpoint: {last}. Give the next one in your receipt.")
     return "\n".join([task(job), "", "---", *lines, *instructions, ""])

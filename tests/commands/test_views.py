@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from reconciler.credentials import masked
+from runner.model.credentials import masked
 
 FILE = """\
 timezone: Europe/Berlin

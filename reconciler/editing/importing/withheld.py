@@ -7,8 +7,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from reconciler.credentials import holds_token, is_harmless
-from reconciler.words import command_in_words, listed
+from reconciler.words import listed
+from runner.model import holds_token, is_harmless
 from runner.model.keys import COMMAND_KEYS
 from runner.store import SecretError, Secrets, make_folder, private
 
@@ -60,6 +60,6 @@ def credential_notes(fields: Mapping[str, Any], withheld: list[str], file: str) 
             "`secrets` names, and not in the file."
         )
     for key in COMMAND_KEYS:
-        if holds_token(command_in_words(fields.get(key) or "")):
+        if holds_token(fields.get(key) or ""):
             notes.append(f"`{key}` seems to hold a credential. Move it out before you commit.")
     return notes

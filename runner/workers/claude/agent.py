@@ -19,7 +19,6 @@ from runner.process.run import Run
 from runner.process.supervision import Ended
 from runner.store.files import remove, replace
 from runner.store.folder import JobFolder
-from runner.store.secrets import redact_within
 from runner.store.transcript import HEAD_BYTES
 from runner.workers.claude import failures
 from runner.workers.claude.conversation import (
@@ -133,7 +132,7 @@ class Attempt:
             sift=without_fragments,
         )
         # Masked before anything is shortened, which could leave part of a secret behind.
-        self.events.result = redact_within(self.events.result, self.run.secrets.redact)
+        self.events.result = self.run.secrets.redact_event(self.events.result)
         self._account()
         return self._failure(ended)
 
