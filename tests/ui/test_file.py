@@ -156,3 +156,17 @@ def test_each_job_leads_to_its_own_file_and_unapplied_edits_to_their_plan(user, 
     expect(page.locator("#stale")).to_contain_text("has changes that are not applied (c)")
     page.get_by_role("link", name="See the plan").click()
     expect(page.locator("#plan")).to_contain_text(str(other))
+
+
+def test_the_editor_hides_a_secret_that_is_written_out_and_saves_it_whole(user, page):
+    written = f"{FILE}    env: {{DB_PASSWORD: hunter2}}\n    verify: echo --token=hunter2x\n"
+    user.apply(written)
+    page.goto("jobs/a")
+    assert "hunter2" not in page.content()
+    page.goto("file")
+    assert "hunter2" not in page.content()
+    text = page.get_by_label("The file's text")
+    text.fill(text.input_value().replace("one", "two"))
+    press(page, "Save and see the plan")
+    expect(page.locator("h1")).to_contain_text("1 to update")
+    assert user.file.read_text() == written.replace("one", "two")
