@@ -49,7 +49,7 @@ _PLACED = (
     rf"\bredis-cli{_SAME_COMMAND}-a{_GAP}",
     rf"\b(?:curl|lftp){_SAME_COMMAND}(?:-[a-zA-Z]*u|--(?:proxy-)?user)(?:{_GAP}|=)?[\"'\0]?[\w.@-]*[:,]",
     r"""[\s"'\0]pass:""",
-    r"\bBearer +",
+    rf"\bBearer{_GAP}",
 )
 """What comes just before a password that has no name."""
 _ASKS_INSTEAD = rf"\b(?:mysql\w*|mariadb[\w-]*|psql|pg_\w+){_SAME_COMMAND}--password{_GAP}$"
