@@ -1,13 +1,12 @@
 """Finding applied jobs by name, from any folder and without the file."""
 
-import re
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
 from reconciler.config.find import path_named
-from reconciler.config.home import default_state_dir
 from reconciler.errors import CannotProceed
+from reconciler.jobs.removed import removed_jobs
 from runner.model import Applied, in_zone_of, one_line
 from runner.store import Damaged, JobFolder, Listing, load_applied, load_index
 
@@ -44,10 +43,8 @@ def listing_named(home: Path, name: str, file: Path | None = None) -> Listing:
 
 def folder_named(home: Path, name: str, file: Path | None = None) -> JobFolder:
     """A deleted job's folder is found too, for its history."""
-    left = JobFolder(default_state_dir(home) / name)
-    was_deleted = not file and re.fullmatch(r"[a-z0-9-]+", name) and left.deleted_job.exists()
-    if was_deleted and name not in listings(home):
-        return left
+    if name not in listings(home) and (removed := removed_jobs(home, file).get(name)):
+        return removed.folder
     return JobFolder(listing_named(home, name, file).folder)
 
 

@@ -7,6 +7,7 @@ from problems import Problem
 from reconciler.jobs.lookup import AppliedJob, open_job
 from runner.model import (
     Applied,
+    Hold,
     JobState,
     Record,
     State,
@@ -43,6 +44,10 @@ class JobStatus(NamedTuple):
     warnings: tuple[Problem, ...] = ()
     missed: Record | None = None
     """Slots that passed without a run, for a day after that was found."""
+    hold: Hold | None = None
+    """A job can be held while its last run is still going."""
+    failed_work: Record | None = None
+    """The failure that keeps it at FAIL, whatever quiet runs came after."""
 
     @property
     def can_spend(self) -> bool:
@@ -74,9 +79,10 @@ def _status(job: AppliedJob, now: float) -> JobStatus:
         is_running = folder.is_locked()
         # The run may have ended since the first look.
         state = load_state(folder, applied.job.schedule)
-    word, reason, needs_person = _state(job, state, is_running, now)
+    hold = load_hold(folder)
+    word, reason, needs_person = _state(job, state, hold, is_running, now)
     ledger = load_ledger(folder)
-    stopped = word in (JobState.PAUSED, JobState.ENDED)
+    stopped = hold or word in (JobState.PAUSED, JobState.ENDED)
     return JobStatus(
         job.name,
         word,
@@ -90,17 +96,18 @@ def _status(job: AppliedJob, now: float) -> JobStatus:
         spent_this_month=ledger.in_month(now),
         warnings=tuple(_warnings(job)),
         missed=state.missed if state.missed and now - state.missed.instant < 86400 else None,
+        hold=hold,
+        failed_work=state.failed_work,
     )
 
 
 def _state(
-    job: AppliedJob, state: State, is_running: bool, now: float
+    job: AppliedJob, state: State, hold: Hold | None, is_running: bool, now: float
 ) -> tuple[JobState, Problem | None, bool]:
-    (folder, applied), record = job, state.latest
+    applied, record = job.applied, state.latest
     if is_running and record and record.ended is None:
-        running = f"running for {roughly(max(now - record.started, 0))}"
-        return JobState.RUNNING, Problem(running), False
-    if hold := load_hold(folder):
+        return JobState.RUNNING, _running(job, record, hold, now), False
+    if hold:
         return hold.state, hold.problem(job.name), hold.needs_person
     if not applied.job.enabled:
         return JobState.PAUSED, Problem("switched off by `enabled: false`"), False
@@ -126,6 +133,14 @@ def _state(
         cause = f"the work failed at {failure.time[:16]} ({failure.summary})"
         return JobState.FAIL, Problem(cause, clear), True
     return JobState(record.word), None, record.word == Word.FAIL
+
+
+def _running(job: AppliedJob, record: Record, hold: Hold | None, now: float) -> Problem:
+    running = f"running for {roughly(max(now - record.started, 0))}"
+    if hold is None:
+        return Problem(running)
+    held = hold.problem(job.name)
+    return Problem(f"{running}, but {held.cause}", held.fix)
 
 
 def _warnings(job: AppliedJob) -> Iterator[Problem]:

@@ -76,7 +76,9 @@ def _change(plan: Plan) -> set[str]:
     # First, so that whatever happens next, the next plan knows where to look.
     schedulers = tuple(sorted({*plan.old_index.left_behind, *batches}))
     jobs = _listings(plan) | plan.old_index.jobs
-    save_index(plan.home, Index(jobs, _other_digests(plan), schedulers))
+    save_index(
+        plan.home, Index(jobs, _other_digests(plan), schedulers, state_dirs=_state_dirs(plan))
+    )
     try:
         folders.make()
         # New entries go in before old ones come out, so that a move drops no slot.
@@ -141,6 +143,12 @@ def _listings(plan: Plan) -> dict[str, Listing]:
     }
 
 
+def _state_dirs(plan: Plan) -> tuple[str, ...]:
+    markers = (change.before.marker for change in plan.changes if change.before)
+    left = (str(Path(marker.folder).parent) for marker in markers if marker)
+    return tuple(sorted({*plan.old_index.state_dirs, *left}))
+
+
 def _other_digests(plan: Plan) -> dict[str, str]:
     return {
         file: old for file, old in plan.old_index.digests.items() if file != str(plan.config.path)
@@ -164,4 +172,5 @@ def _index_after(plan: Plan, pending: set[str]) -> Index:
         jobs,
         {file: digest for file, digest in digests.items() if file in files},
         tuple(sorted({*waiting, *plan.unreachable})),
+        state_dirs=_state_dirs(plan),
     )

@@ -19,7 +19,7 @@ from runner.model.finding import Finding, Level, failing, noted, passing, warnin
 from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
 from runner.model.notice import COMMAND, Notice, channel_name, channels_of
 from runner.model.receipt import BadReceipt, Decision, Receipt
-from runner.model.record import Record, Release, new_run_id, unpacked
+from runner.model.record import Hold, Record, Release, new_run_id, unpacked
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
 from runner.model.slots import ON_TIME, first_overdue, overdue
 from runner.model.state import State
@@ -45,6 +45,7 @@ __all__ = [
     "Decision",
     "Finding",
     "Halt",
+    "Hold",
     "Job",
     "JobState",
     "Level",

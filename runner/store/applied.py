@@ -56,6 +56,8 @@ class Index(NamedTuple):
     """Each file's content when it was last applied in full."""
     left_behind: tuple[str, ...] = ()
     """Schedulers that may hold entries of ours although no listed job is on them."""
+    state_dirs: tuple[str, ...] = ()
+    """Where the folders of removed jobs may be."""
 
 
 def listing_of(folder: str, applied: Applied) -> Listing:
@@ -78,4 +80,5 @@ def save_index(home: Path, index: Index) -> None:
 
 def _index(fields: dict[str, Any]) -> Index:
     jobs = {name: Listing(**listing) for name, listing in fields["jobs"].items()}
-    return Index(jobs, dict(fields["digests"]), tuple(fields["left_behind"]))
+    index = Index(jobs, dict(fields["digests"]), tuple(fields["left_behind"]))
+    return index._replace(state_dirs=tuple(fields.get("state_dirs", ())))
