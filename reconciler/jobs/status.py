@@ -1,5 +1,6 @@
 """How each applied job stands now. It is read from the job folders; no scheduler is called."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -145,7 +146,10 @@ def _running(job: AppliedJob, record: Record, hold: Hold | None, now: float) -> 
 
 def _warnings(job: AppliedJob) -> Iterator[Problem]:
     if waiting := [item for item in load_waiting(job.folder) if item.problem]:
-        count = len({item.notice.id for item in load_waiting(job.folder)})
+        by_channel = Counter[str]()
+        for item in load_waiting(job.folder):
+            by_channel[item.channel] += item.notice.stands_for
+        count = max(by_channel.values(), default=1)
         yield Problem(f"{counted(count, 'notice')} not delivered yet ({waiting[0].problem})")
     if job.applied.job.ping and (problem := read_text(job.folder.ping_problem)):
         yield Problem(f"the last ping failed ({problem})")

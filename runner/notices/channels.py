@@ -10,24 +10,26 @@ from problems import Problem
 from runner.model.applied import Applied
 from runner.model.causes import Word
 from runner.model.endings import how_it_ended
-from runner.model.notice import COMMAND, DESKTOP, Notice, channel_name
+from runner.model.local_network import with_denial_named
+from runner.model.notice import COMMAND, DESKTOP, Notice, channel_name, cut
 from runner.model.text import duration, one_line, printable
-from runner.notices.desktop import desktop_command
+from runner.notices.desktop import desktop_command, why_unseen
 from runner.process.capture import Capture
 from runner.process.environment import job_environment, plain_environment
 from runner.process.programs import arguments_of, startable
-from runner.process.supervision import Launch, supervise
+from runner.process.supervision import Launch, Listener, supervise
 from runner.store.secrets import SecretError, Secrets
 
 NOTIFIER_SECONDS = 30
 VARIABLE_CHARACTERS = 8000
 """Systems refuse to start a program with a very long variable. Standard input has the whole."""
+DESKTOP_CHARACTERS, GATHERED_DESKTOP_CHARACTERS = 500, 2000
 
 
 def send(applied: Applied, secrets: Secrets, channel: str, notice: Notice) -> Problem | None:
     """Returns what went wrong, if anything did."""
     text = printable(notice.text)
-    short = text[:VARIABLE_CHARACTERS]
+    short = cut(text, VARIABLE_CHARACTERS, notice.whole)
     variables = {
         "HEARTBEAT_MESSAGE": short,
         "HEARTBEAT_STATUS": notice.word,
@@ -38,14 +40,19 @@ def send(applied: Applied, secrets: Secrets, channel: str, notice: Notice) -> Pr
         arguments = arguments_of(applied.job.notify_command or ())
         problem = _call(applied, secrets, arguments, f"{text}\n".encode(), variables)
     elif channel == DESKTOP:
-        arguments, variables = desktop_command(notice.title, one_line(text, 300))
+        shown, limit = " ".join(text.split()), DESKTOP_CHARACTERS
+        if notice.gathered:
+            shown, limit = text, GATHERED_DESKTOP_CHARACTERS
+        arguments, variables = desktop_command(notice.title, cut(shown, limit, notice.whole))
         # The desktop is the user's, so the job's own `path` and `env` have no say in it.
         plain = applied._replace(job=applied.job._replace(path=(), env={}))
-        problem = _call(plain, secrets, arguments, b"", variables)
+        answer = Capture()
+        problem = _call(plain, secrets, arguments, b"", variables, answer.add)
+        problem = problem or why_unseen(answer.text)
     else:
         word = "attention" if notice.needs_person and notice.word == Word.OK else notice.word
         order = {"kind": "notify", "title": notice.title, "text": text, "word": word}
-        problem = call_out(applied, secrets, channel, order)
+        problem = call_out(applied, secrets, channel, order | {"whole": notice.whole})
     fix = "set `notify` to be told another way" if channel == DESKTOP else ""
     return Problem(f"{channel_name(channel)}: {problem}", fix) if problem else None
 
@@ -70,6 +77,7 @@ def _call(
     arguments: Sequence[str],
     stdin: bytes,
     variables: Mapping[str, str] = {},
+    on_output: Listener = lambda lines: None,
 ) -> str | None:
     # A missing secret or workdir may be the very failure that this notice is about.
     environment = plain_environment(applied)
@@ -82,13 +90,14 @@ def _call(
         program = startable(arguments, workdir, environment)
         umask = applied.recorded.umask
         launch = Launch(program, workdir, environment, NOTIFIER_SECONDS, umask, stdin)
-        ended = supervise(launch, lambda lines: None, said.add)
+        ended = supervise(launch, on_output, said.add)
     except OSError as error:
         return f"cannot start {arguments[0]} ({error.strerror})"
     if ended.cut:
         return f"timed out after {duration(NOTIFIER_SECONDS)}"
     if ended.code:
-        return one_line(secrets.redact(said.last_line), 200) or how_it_ended(ended.code)
+        complaint = one_line(secrets.redact(said.last_line), 200)
+        return with_denial_named(complaint) or how_it_ended(ended.code)
     return None
 
 

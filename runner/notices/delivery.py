@@ -2,19 +2,25 @@
 
 from runner.model.applied import Applied
 from runner.model.job import Job
-from runner.model.notice import DESKTOP, Notice, channels_of
+from runner.model.notice import DESKTOP, Notice, channels_of, cut, gather
 from runner.notices.channels import send
 from runner.store.folder import JobFolder
-from runner.store.outbox import Waiting, has_waiting, load_waiting, save_waiting
+from runner.store.outbox import Waiting, has_waiting, keep_whole, load_waiting, save_waiting
 from runner.store.secrets import Secrets
 
 PAUSE_AFTER_TRIES = 3
 PAUSE_SECONDS = 600
+MOST_WAITING = 30
+"""For one channel."""
+NOTICE_CHARACTERS = 60_000
 
 
 def post(folder: JobFolder, job: Job, notice: Notice) -> None:
     earlier = [waiting for waiting in load_waiting(folder) if waiting.notice.id != notice.id]
     channels = channels_of(job)
+    if (report := folder.run(notice.id).report).exists():
+        notice = notice._replace(whole=str(report))
+    notice = notice._replace(text=cut(notice.text, NOTICE_CHARACTERS, notice.whole))
     save_waiting(folder, [*earlier, *(Waiting(notice, channel, channels) for channel in channels)])
 
 
@@ -23,6 +29,7 @@ def deliver_waiting(folder: JobFolder, applied: Applied, secrets: Secrets, now: 
     if not has_waiting(folder):
         return
     queue = _for_current_channels(load_waiting(folder), channels_of(applied.job))
+    queue = _gathered(folder, applied.job, queue)
     kept: list[Waiting] = []
     while queue:
         waiting = queue.pop(0)
@@ -33,12 +40,24 @@ def deliver_waiting(folder: JobFolder, applied: Applied, secrets: Secrets, now: 
             kept.append(waiting._replace(tries=waiting.tries + 1, tried=now, problem=str(problem)))
         else:
             save_waiting(folder, [*kept, *queue])
-    # With no desktop to show them on, old notices would all pop up at some later login.
-    stale = [waiting for waiting in kept if waiting.channel == DESKTOP]
-    if stale:
-        newest = stale[0]._replace(notice=stale[-1].notice)
-        kept = [newest]
     save_waiting(folder, kept)
+
+
+def _gathered(folder: JobFolder, job: Job, queue: list[Waiting]) -> list[Waiting]:
+    """A channel's oldest become one, so that its return brings no flood and loses nothing."""
+    singles: dict[str, Notice] = {}
+    for channel in channels_of(job):
+        own = [waiting for waiting in queue if waiting.channel == channel]
+        apart = 0 if channel == DESKTOP else MOST_WAITING - 1
+        if len(own) > apart + 1:
+            oldest = own[: len(own) - apart]
+            notices = [waiting.notice for waiting in oldest]
+            singles |= {notice.id: notice for notice in notices if not notice.gathered}
+            one = oldest[0]._replace(notice=gather(job, notices, str(folder.gathered)))
+            queue = [one, *(waiting for waiting in queue if waiting not in oldest)]
+    if singles:
+        keep_whole(folder, singles.values())
+    return queue
 
 
 def _for_current_channels(queue: list[Waiting], channels: list[str]) -> list[Waiting]:

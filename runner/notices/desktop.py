@@ -6,9 +6,13 @@ from html import escape
 
 from runner.process.programs import arguments_of
 
-_APPLESCRIPT = (
-    "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
-)
+ALERT_SECONDS = 25
+# Without Script Editor's permission a banner is dropped, with no error. An alert needs no
+# permission, and osascript prints whether it was clicked.
+_APPLESCRIPT = f"""on run argv
+display notification (item 2 of argv) with title (item 1 of argv)
+display alert (item 1 of argv) message (item 2 of argv) giving up after {ALERT_SECONDS}
+end run"""
 # A toast needs a registered application, so it borrows PowerShell's.
 _TOAST = r"""
 $manager = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, ContentType = WindowsRuntime]
@@ -30,3 +34,10 @@ def desktop_command(title: str, text: str) -> tuple[Sequence[str], dict[str, str
     # Notification daemons read the body as markup, and notify-send acts on backslashes.
     body = escape(text, quote=False).replace("\\", "\\\\")
     return ["notify-send", "--app-name=heartbeats", "--", title, body], {}
+
+
+def why_unseen(answer: str) -> str | None:
+    """By what the desktop's command printed, when it ended well."""
+    if sys.platform == "darwin" and "gave up:false" not in answer:
+        return "nobody clicked its alert, so it will be shown again"
+    return None

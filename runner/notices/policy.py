@@ -12,7 +12,6 @@ from runner.model.text import local_time
 DAY_SECONDS = 24 * 3600
 RELAPSES_TOLD = 3
 """A failure that returns after a recovery is news again, but a flapping job must not flood."""
-REPORT_CHARACTERS = 60_000
 SUMMARIES_REMEMBERED = 100
 """Every wake reads them, and a job may have a new one each minute."""
 _FLAPPING = "It keeps failing and recovering, so this failure is not told again for up to a day."
@@ -68,7 +67,6 @@ def notice_for(
     if hold:
         headline = hold.state
         remarks.append(f"The job is {hold.problem(job.name).as_sentences()}.")
-    report = report and report[:REPORT_CHARACTERS]
     notice = Notice.about(job, record, " ".join(remarks), report, headline=headline)
     return notice._replace(
         needs_person=record.attention or bool(hold and hold.needs_person)

@@ -11,6 +11,7 @@ from runner.model.causes import Cause
 from runner.model.clock import Clock
 from runner.model.endings import Cut, cannot_start, cut_short, how_it_ended, left_running
 from runner.model.job import Command, Period
+from runner.model.local_network import with_denial_named
 from runner.model.record import Record
 from runner.model.text import one_line, roughly
 from runner.model.verdict import Halt, WorkResult, fail
@@ -35,7 +36,7 @@ class Finished(NamedTuple):
 
     def complaint(self, what: str) -> str:
         said = f": {one_line(self.last_words, 250)}" if self.last_words else ""
-        return f"{what} {how_it_ended(self.code)}{said}"
+        return f"{what} {how_it_ended(self.code)}{with_denial_named(said)}"
 
 
 class Run:

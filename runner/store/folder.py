@@ -30,6 +30,7 @@ class JobFolder:
     ledger = FileNamed("ledger.json")
     seen = FileNamed("seen.json")
     outbox = FileNamed("outbox.json")
+    gathered = FileNamed("notices.log")
     hold = FileNamed("hold.json")
     request = FileNamed("request.json")
     process = FileNamed("process.json")

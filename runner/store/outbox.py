@@ -1,13 +1,15 @@
 """Notices that have not arrived yet."""
 
 import contextlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from runner.model.notice import Notice
-from runner.store.files import Damaged, read_json, remove, write_json
+from runner.model.text import printable
+from runner.store.files import Damaged, append_line, read_json, remove, rotate, write_json
 from runner.store.folder import JobFolder
 
-KEPT = 30
+LARGEST_LOG = 16 * 2**20
 
 
 class Waiting(NamedTuple):
@@ -35,8 +37,15 @@ def save_waiting(folder: JobFolder, queue: list[Waiting]) -> None:
     if not queue:
         remove(folder.outbox)
         return
-    waiting = [item._asdict() | {"notice": item.notice._asdict()} for item in queue[-KEPT:]]
+    waiting = [item._asdict() | {"notice": item.notice._asdict()} for item in queue]
     write_json(folder.outbox, {"waiting": waiting})
+
+
+def keep_whole(folder: JobFolder, notices: Iterable[Notice]) -> None:
+    """Before they are gathered into one, which holds only the beginning of each."""
+    rotate(folder.gathered, LARGEST_LOG)
+    for notice in notices:
+        append_line(folder.gathered, f"{printable(notice.text)}\n")
 
 
 def _build(fields: dict[str, Any]) -> list[Waiting]:

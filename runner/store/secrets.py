@@ -5,6 +5,7 @@ The file is read only when a value is needed, and never stored.
 
 import json
 import re
+from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -202,7 +203,7 @@ class _Finder:
             spelled
             for line in lines
             for raw in [line.encode(errors="replace")]
-            for spelled in (quote(raw, ""), quote(raw), quote_plus(raw))
+            for spelled in (quote(raw, ""), quote(raw), quote_plus(raw), *_encoded(raw))
         }
         for _ in range(2):
             lines |= {
@@ -225,6 +226,17 @@ class _Finder:
             return text
         pattern = "|".join([f"({re.escape(MASK)}|{_SEAL})", *present])
         return re.sub(pattern, lambda found: found[1] or by(found[0]), text)
+
+
+def _encoded(raw: bytes) -> Iterator[str]:
+    """As hex, and as base64 at any offset, since `curl -v` prints it behind a user's name."""
+    spellings = [raw.hex(), raw.hex().upper()]
+    for offset, shared in enumerate((0, 2, 3)):
+        # The characters at each end depend on the neighbours too.
+        whole = b2a_base64(bytes(offset) + raw).decode()
+        core = whole[shared : (offset + len(raw)) * 4 // 3]
+        spellings += [core, core.replace("+", "-").replace("/", "_")]
+    return (spelling for spelling in spellings if len(spelling) >= 7 and len(raw) >= 6)
 
 
 def _telling_lines(value: str) -> list[str]:

@@ -15,7 +15,7 @@ class Inbox(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Request)
         self.address = f"127.0.0.1:{self.server_port}"
         self.url = f"json://{self.address}/notices"
-        self.status, self.refused = 200, 0
+        self.status, self.answer, self.refused = 200, b"", 0
         self.paths, self.notices = [], []
         self.answering = threading.Event()
         self.answering.set()
@@ -48,8 +48,9 @@ class _Request(BaseHTTPRequestHandler):
         else:
             inbox.refused += 1
         self.send_response(inbox.status)
-        self.send_header("content-length", "0")
+        self.send_header("content-length", str(len(inbox.answer)))
         self.end_headers()
+        self.wfile.write(inbox.answer)
 
     do_GET = do_POST
 

@@ -1,5 +1,6 @@
 """Masking is for people. It alters neither ordinary words nor what a run works from."""
 
+import base64
 import json
 
 import pytest
@@ -123,3 +124,12 @@ def test_a_checkpoint_that_is_cut_keeps_no_part_of_a_secret(tmp_path):
 def test_masking_twice_changes_nothing(tmp_path):
     secrets = secrets_of(tmp_path, "PASSWORD=secret")
     assert secrets.redact(secrets.redact("a secret")) == "a [secret]"
+
+
+@pytest.mark.parametrize("user_name", ["", "a:", "me:", "ann:"])
+def test_a_password_cannot_be_read_from_base64_or_hex(tmp_path, user_name):
+    secrets, raw = secrets_of(tmp_path, f"TOKEN={TOKEN}"), f"{user_name}{TOKEN}".encode()
+    before, after = secrets.redact(base64.b64encode(raw).decode()).split("[secret]")
+    assert len(before) <= len(user_name) + 2
+    assert len(after.rstrip("=")) <= 1
+    assert secrets.redact(raw.hex()) == f"{user_name.encode().hex()}[secret]"

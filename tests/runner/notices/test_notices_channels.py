@@ -103,7 +103,7 @@ def test_notifiers_that_hang_are_cut_off_and_change_no_verdict(user, monkeypatch
 
 
 def test_with_no_channel_the_desktop_is_told_whatever_the_jobs_path(user):
-    user.program(DESKTOP, 'printf "%s\\n" "$@" > ~/shown')
+    user.program(DESKTOP, 'printf "%s\\n" "$@" > ~/shown; echo "gave up:false"')
     job = Beats(user, command='read -r said < said; echo "$said"; exit 1', path="/nowhere")
     job.put("said", HOSTILE)
     job.beat()
@@ -120,11 +120,12 @@ def test_with_a_channel_the_desktop_is_left_alone(user):
     assert not (user.home / "shown").exists()
 
 
-def test_with_no_desktop_status_says_so_and_only_the_newest_notice_waits(user):
+def test_with_no_desktop_status_says_so_and_the_notices_wait_as_one(user):
     job = failing(user, notify_on="always")
     job.words(3)
     [waiting] = load_waiting(job.folder)
-    assert waiting.notice.id == user.line("job").run_id
+    assert user.line("job").run_id in waiting.notice.text
+    assert "3 notices not delivered" in user.status("job")["warnings"][0]
     assert "set `notify` to be told another way" in user.status("job")["warnings"][0]
 
 

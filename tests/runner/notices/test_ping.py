@@ -1,6 +1,7 @@
 import pytest
 
 from tests.testbed.beats import Beats
+from tests.testbed.doctor import examine
 from tests.testbed.inbox import Inbox
 
 
@@ -38,4 +39,16 @@ def test_a_failed_ping_is_shown_changes_no_verdict_and_is_not_sent_late(user, mo
     monitor.status = 200
     job.beat()
     assert monitor.paths == ["/id/start", "/id"]
+    assert user.status("job")["warnings"] == []
+
+
+@pytest.mark.parametrize("answer", ["OK (not found)", "OK (rate limited)\n"])
+def test_a_ping_that_the_monitor_throws_away_is_a_problem(user, monitor, answer):
+    job = Beats(user, command="true", ping=f"http://{monitor.address}/id")
+    monitor.answer = answer.encode()
+    assert job.beat().word == "OK"
+    assert answer.strip() in user.status("job")["warnings"][0]
+    assert answer.strip() in examine(user).problem("notices")["text"]
+    monitor.answer = b"OK"
+    job.beat()
     assert user.status("job")["warnings"] == []
