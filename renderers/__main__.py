@@ -1,11 +1,13 @@
 """`python -m renderers SCHEDULER JOB`: the start command that a job folder holds.
 
 It goes through the entry, so that the watchdog never runs a job that was switched off by hand.
+With no arguments it lists our entries as JSON, for a runner whose list of jobs is lost.
 """
 
+import json
 import sys
 
-from renderers import scheduler_named
+from renderers import our_entries, scheduler_named
 from renderers.entry import PREFIX
 from renderers.scheduler import SchedulerError
 
@@ -23,7 +25,10 @@ def start(scheduler_name: str, job: str) -> None:
 
 if __name__ == "__main__":
     try:
-        start(*sys.argv[1:])
+        if sys.argv[1:]:
+            start(*sys.argv[1:])
+        else:
+            print(json.dumps(our_entries()))
     except SchedulerError as error:
         # As bytes, because Windows would write the ANSI code page into a pipe.
         sys.stderr.buffer.write(f"{error}\n".encode(errors="replace"))

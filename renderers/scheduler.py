@@ -62,6 +62,10 @@ class Scheduler(ABC):
         """What the user should know for entries to fire here, in whole sentences."""
         return []
 
+    def overflow(self, install: Sequence[Entry], remove: Sequence[Entry]) -> Problem | None:
+        """Why the scheduler has no room for this change, if it has none."""
+        return None
+
     def obstacles(self, paths: Mapping[str, str]) -> list[Problem]:
         """Why jobs could not use these paths, given by what they are for."""
         return []

@@ -12,22 +12,38 @@ def main(path: str) -> int:
     import signal
 
     from runner.model.clock import Clock, adopt_zone
-    from runner.store.applied import INDEX_NAME, load_applied
+    from runner.model.job import WATCHDOG
+    from runner.store.applied import has_index, load_applied
     from runner.store.folder import JobFolder
 
     clock, folder = Clock(), JobFolder(path)
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: setattr(clock, "quitting", True))
-    if (folder.path / INDEX_NAME).exists():
+    if folder.path.name == WATCHDOG:
         from runner.wake.sweep import sweep
 
         return 0 if sweep(folder.path.parent, clock) else 1
     import runner
     from runner.wake.wake import wake
 
-    if applied := load_applied(folder):
-        adopt_zone(applied.recorded.environment)
+    if path == "--imports":
+        return 0
+    applied = None
+    try:
+        applied = load_applied(folder)
+    finally:
+        if applied is None:
+            from runner.wake.lost import report_lost
+
+            is_lost = report_lost(folder, clock)
+    if applied is None:
+        return int(is_lost)
+    if not has_index(applied.home):
+        from runner.wake.lost import rebuild_index
+
+        rebuild_index(applied)
+    adopt_zone(applied.recorded.environment)
     runner.runs_one_program_at_a_time = True
     return 0 if wake(folder, clock) else 1
 

@@ -6,11 +6,11 @@ import click
 from reconciler.cli.options import plan_options, yes_option
 from reconciler.cli.reconcile import reconcile
 from reconciler.config.find import find_file
-from reconciler.config.home import state_home
 from reconciler.config.load import load
 from reconciler.errors import CannotProceed
 from reconciler.planning.interpreter import about_to_vanish
 from reconciler.planning.plan import make_plan
+from runner.store import state_home
 
 
 @click.command()

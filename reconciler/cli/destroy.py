@@ -8,11 +8,11 @@ from reconciler.cli.options import plan_options, yes_option
 from reconciler.cli.reconcile import reconcile
 from reconciler.config.config import Config
 from reconciler.config.find import find_file
-from reconciler.config.home import state_home
 from reconciler.config.load import load
 from reconciler.config.problems import InvalidFile
 from reconciler.jobs.lookup import listings
 from reconciler.planning.plan import make_plan
+from runner.store import state_home
 
 
 @click.command()

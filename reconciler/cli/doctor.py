@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import file_option, json_option
-from reconciler.config.home import state_home
 from reconciler.doctor.examine import examine
 from reconciler.views.doctor import report_json, report_lines, would_fail
 from reconciler.views.terminal import say_all, say_json, working
+from runner.store import state_home
 
 
 @click.command()

@@ -5,15 +5,14 @@ import click
 
 from reconciler.cli.options import F, declared_names, file_option, json_option
 from reconciler.config.find import find_file
-from reconciler.config.home import state_home
 from reconciler.config.problems import flag_of
 from reconciler.editing.addition import addition
 from reconciler.editing.draft import Draft, draft_to_extend
 from reconciler.editing.typed_job import PAIRS, REPEATS, with_typed_job
-from reconciler.planning.actual import readable_index
 from reconciler.views.edits import Removal, added_json, added_lines, removed_json, removed_lines
 from reconciler.views.terminal import say_all, say_json
 from runner.model.keys import JOB_KEYS, Type
+from runner.store import readable_index, state_home
 
 _HELP = {
     "once": "'in 20m', 17:30, 'tomorrow 9am' or a date and time.",

@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import file_option, json_option, yes_option
-from reconciler.config.home import state_home
 from reconciler.editing.draft import draft_to_extend
 from reconciler.editing.importing.gather import gather
 from reconciler.editing.importing.proposal import propose
 from reconciler.views.imports import next_lines, proposal_json, proposal_lines
 from reconciler.views.terminal import agrees, has_person, say_all, say_json, working
+from runner.store import state_home
 
 
 @click.command()

@@ -3,13 +3,12 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
-from reconciler.config.home import state_home
 from reconciler.jobs.history import find_record, latest_with_work, transcript_as_it_grows
 from reconciler.jobs.lookup import folder_named
 from reconciler.views.run import line_json, step_lines
 from reconciler.views.status import status_line
 from reconciler.views.terminal import say, say_all, say_json, styled
-from runner.store import read_text
+from runner.store import read_text, state_home
 from runner.workers import steps_in
 
 

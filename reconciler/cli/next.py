@@ -7,7 +7,7 @@ import click
 from reconciler.cli.options import declared_names, file_option, json_option
 from reconciler.config.config import Config
 from reconciler.config.find import find_file
-from reconciler.config.home import folder_for, state_home
+from reconciler.config.home import folder_for
 from reconciler.config.load import load
 from reconciler.config.values import BadValue, moment
 from reconciler.errors import CannotProceed
@@ -16,6 +16,7 @@ from reconciler.planning.desired import DesiredState
 from reconciler.views.terminal import say, say_all, say_json
 from reconciler.words import listed, schedule_in_words
 from runner.model import Job, adopt_zone
+from runner.store import state_home
 
 MOST_SLOTS = 100_000
 

@@ -36,8 +36,8 @@ def yes_option(function: F) -> F:
 
 
 def applied_names(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
-    from reconciler.config.home import state_home
     from reconciler.jobs.lookup import listings
+    from runner.store import state_home
 
     with contextlib.suppress(Exception):
         return [name for name in listings(state_home()) if name.startswith(incomplete)]

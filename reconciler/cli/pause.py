@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
-from reconciler.config.home import state_home
 from reconciler.jobs.lookup import job_named
 from reconciler.views.terminal import say, say_json
+from runner.store import state_home
 from runner.wake.control import current_run, pause
 
 

@@ -6,11 +6,11 @@ import click
 
 from reconciler.cli.options import plan_options
 from reconciler.config.find import find_file
-from reconciler.config.home import state_home
 from reconciler.config.load import load
 from reconciler.planning.plan import make_plan
 from reconciler.views.plan import plan_json, plan_lines
 from reconciler.views.terminal import say_all, say_json
+from runner.store import state_home
 
 
 @click.command()

@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Callable
 
-from reconciler.config.home import state_home
 from reconciler.planning.apply import apply, apply_shown, sole_applier
 from reconciler.planning.plan import Plan
 from reconciler.views.plan import applied_lines, plan_json, plan_lines
 from reconciler.views.terminal import agrees, has_person, say_all, say_json, working
+from runner.store import state_home
 
 QUESTION = "\nMake these changes?"
 

@@ -5,11 +5,11 @@ import click
 
 from reconciler.cli.options import file_option, json_option
 from reconciler.config.find import find_file
-from reconciler.config.home import state_home
 from reconciler.config.load import load
 from reconciler.planning.desired import DesiredState, watchdog
 from reconciler.views.terminal import say_all, say_json
 from renderers import NAMES
+from runner.store import state_home
 
 
 @click.command()

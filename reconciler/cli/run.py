@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
-from reconciler.config.home import state_home
 from reconciler.errors import CannotProceed
 from reconciler.jobs.control import in_foreground, start_run, through_scheduler, wait_for_run
 from reconciler.jobs.lookup import AppliedJob, job_named
@@ -13,6 +12,7 @@ from reconciler.jobs.unapplied import unapplied
 from reconciler.views.status import status_line
 from reconciler.views.terminal import say, say_all, say_json, working
 from runner.model import Word
+from runner.store import state_home
 
 
 @click.command()

@@ -4,13 +4,12 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
-from reconciler.config.home import state_home
 from reconciler.jobs.history import past_run
 from reconciler.jobs.lookup import folder_named
 from reconciler.views.run import line_json, run_facts, run_json
 from reconciler.views.status import status_line
 from reconciler.views.terminal import fact_lines, say, say_all, say_json
-from runner.store import records_back
+from runner.store import records_back, state_home
 
 
 @click.command()

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import file_option, json_option, yes_option
-from reconciler.config.home import state_home
 from reconciler.errors import CannotProceed
 from reconciler.selftest.file import choose_file
 from reconciler.selftest.trial import Failed, Trial, sole_selftest
@@ -16,6 +15,7 @@ from reconciler.views.run import line_json
 from reconciler.views.status import status_line
 from reconciler.views.terminal import agrees, joined, say, say_all, say_json, working
 from runner.model import Record, local_time
+from runner.store import state_home
 
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 

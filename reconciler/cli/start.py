@@ -3,13 +3,13 @@ import signal
 
 import click
 
-from reconciler.config.home import START_LOCK, state_home
+from reconciler.config.home import START_LOCK
 from reconciler.errors import CannotProceed
 from reconciler.jobs.alarm import Alarm
 from reconciler.views.status import status_line
 from reconciler.views.terminal import joined, say
 from runner.model import Clock, Record, counted
-from runner.store import locked, make_folder
+from runner.store import locked, make_folder, state_home
 
 
 @click.command()

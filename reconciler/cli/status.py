@@ -1,20 +1,21 @@
 import contextlib
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
 from reconciler.config.find import find_file
-from reconciler.config.home import is_keeping_time, state_home
+from reconciler.config.home import is_keeping_time
 from reconciler.errors import CannotProceed
-from reconciler.jobs.lookup import listing_named, listings
+from reconciler.jobs.lookup import applied_index, listed_from, listing_named
 from reconciler.jobs.status import JobStatus, status_of
 from reconciler.jobs.unapplied import unapplied
 from reconciler.views.status import status_json, status_page, status_table, unapplied_lines
 from reconciler.views.terminal import folded, say, say_all, say_json
-from runner.store import JobFolder
+from runner.store import Damaged, JobFolder, TooNew, state_home
 
 
 @click.command()
@@ -25,7 +26,16 @@ from runner.store import JobFolder
 def command(name: str | None, notify: bool, file: Path | None, as_json: bool) -> None:
     """With NAME, one job in full. The exit code is 1 if a job is failing or late."""
     home, now = state_home(), time.time()
-    jobs = listings(home, file)
+    try:
+        index = applied_index(home, _state_dir_of(file))
+    except TooNew:
+        raise
+    except Damaged as error:
+        say_all([f"No job can be shown: {error}."], err=True)
+        if as_json:
+            say_json([])
+        sys.exit(1)
+    jobs = listed_from(index, file)
     if name:
         jobs = {name: listing_named(home, name, file)}
     statuses = [status_of(job, JobFolder(at.folder), now) for job, at in jobs.items()]
@@ -47,6 +57,14 @@ def command(name: str | None, notify: bool, file: Path | None, as_json: bool) ->
 
         send_table(statuses, lambda rows: click.unstyle("\n".join(status_table(rows, now))), now)
     sys.exit(int(any(status.needs_person for status in statuses)))
+
+
+def _state_dir_of(file: Path | None) -> Iterator[Path]:
+    """Job folders may be all that is left. The file is read only if they are looked for."""
+    from reconciler.config.load import load
+
+    with contextlib.suppress(CannotProceed):
+        yield from filter(None, [load(find_file(file)).state_dir])
 
 
 def _show(statuses: list[JobStatus], now: float, *, is_one: bool) -> None:

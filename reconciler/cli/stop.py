@@ -3,12 +3,12 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
-from reconciler.config.home import state_home
 from reconciler.jobs.control import stop
 from reconciler.jobs.lookup import folder_named
 from reconciler.views.run import line_json
 from reconciler.views.status import status_line
 from reconciler.views.terminal import say, say_json, working
+from runner.store import state_home
 
 
 @click.command()

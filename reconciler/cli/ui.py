@@ -7,8 +7,8 @@ import click
 
 from reconciler.cli.options import file_option
 from reconciler.config.find import find_file
-from reconciler.config.home import state_home
 from reconciler.views.terminal import say
+from runner.store import state_home
 
 
 @click.command()

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from reconciler.config.home import state_home
 from reconciler.errors import CannotProceed
 from reconciler.words import listed, short_path
-from runner.store import Damaged, load_index
+from runner.store import Damaged, readable_index, state_home
 
 FILE_NAME = "heartbeats.yaml"
 _NEAR_NAMES = ("heartbeats.yml", "heartbeats.yaml.txt")
@@ -44,7 +43,7 @@ def find_file(given: Path | None) -> Path:
 def where_jobs_are() -> str | None:
     """For someone in the wrong folder."""
     with contextlib.suppress(Damaged):
-        files = {listing.file for listing in load_index(state_home()).jobs.values()}
+        files = {listing.file for listing in readable_index(state_home()).jobs.values()}
         if places := sorted(short_path(file) for file in files if os.path.exists(file)):
             return f"Your applied jobs come from {listed(places)}. Go there, or name it with -f."
     return None

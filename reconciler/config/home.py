@@ -2,17 +2,11 @@
 
 from pathlib import Path
 
-from platformdirs import user_state_path
-
 from reconciler.config.config import Config
 from runner.store import JobFolder, locked
 
 START_LOCK = "start.lock"
 """Held by `heartbeats start` for as long as it runs."""
-
-
-def state_home() -> Path:
-    return user_state_path("heartbeats", appauthor=False)
 
 
 def default_state_dir(home: Path) -> Path:

@@ -55,6 +55,11 @@ class _File:
         self.defaults = Layer({}, set())
         if defaults := self.top.settings.get("defaults"):
             self.defaults = self.reader.job(defaults, defaults.value)
+        for layer in (self.defaults, *overrides_of(self.defaults).values()):
+            if was := layer.settings.pop("was", None):
+                fix = "Put it on the job that had that name."
+                problems.report(was.refused("cannot be a default", fix))
+        self.former_names: dict[str, str] = {}
         if zone := self.top.settings.get("timezone"):
             self.defaults.settings.setdefault("timezone", zone)
 
@@ -81,6 +86,7 @@ class _File:
             else:
                 merged = Merged(self.defaults, layer, self.machine)
                 found += contradictions(merged, key.line, self.has_secrets)
+                found += self.former_name(name, merged)
                 jobs[name] = self.resolver.job(name, merged, secrets)
             for problem in found:
                 self.problems.report(problem, name)
@@ -120,6 +126,17 @@ class _File:
             message = f"the job name `{name}` is ambiguous: other YAML tools do not read it as text"
             self.problems.add(key.line, message, f'Write `"{name}":`, or rename the job.')
         return name
+
+    def former_name(self, name: str, job: Merged) -> list[LineProblem]:
+        if not job.get("was"):
+            return []
+        was = job.settings["was"]
+        if was.value == name:
+            return [was.refused("is the job's own name", "Write its former name, or remove it.")]
+        if (first := self.former_names.setdefault(was.value, name)) != name:
+            fix = "Only one job can take over a history. Remove one of the two."
+            return [was.refused(f"is also on `{first}`", fix)]
+        return []
 
     def on_other_machines(
         self, layer: Layer, hosts: tuple[str, ...], line: int

@@ -282,6 +282,7 @@ _SHAPES = {
     **dict.fromkeys((Type.PROSE, Type.SKILL), Shape(prose, SCALAR)),
     **dict.fromkeys((Type.PATHS, Type.SEARCH_PATH), _many(str)),
     **dict.fromkeys((Type.RULES, Type.GRANTS), _RULES),
+    Type.JOB_NAME: _one(values.job_name),
     Type.DESCRIPTION: Shape(_description, SCALAR),
     Type.BOOLEAN: _one(values.boolean, {"type": ["boolean", "string"]}),
     Type.COUNT: _count(0),

@@ -54,7 +54,7 @@ def examine(home: Path, file: Path | None, now: float, *, notify: bool = False) 
     checks: dict[str, Callable[[], Iterable[Finding]]] = {
         "file": setup.check_files,
         "scheduler": setup.check_schedulers,
-        "python": lambda: scheduling.check_interpreters(jobs, home),
+        "python": lambda: scheduling.check_interpreters(jobs),
         **{kind.value: partial(setup.check_agent, kind) for kind in (_PLAIN_JOB.worker, *agents)},
         "jobs": setup.check_needs,
         "entries": lambda: [*scheduling.check_entries(plans), *setup.leftovers],
@@ -102,7 +102,7 @@ class _Setup:
             fix = "see `heartbeats plan`, then run `heartbeats apply`"
             yield warning("the file has changes that are not applied", fix).of(*names)
         for found in self.plans:
-            for other in found.unmanaged:
+            for other in found.others:
                 if other.job in found.desired:
                     maker = other.marker.file if other.marker else "something else"
                     text = f"{maker} has made an entry of this name in {other.scheduler}"

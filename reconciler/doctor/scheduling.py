@@ -60,13 +60,13 @@ def why_builtin() -> Iterator[Finding]:
         yield noted(f"{name} is not used: {reason}")
 
 
-def check_interpreters(jobs: Sequence[AppliedJob], home: Path) -> Iterator[Finding]:
+def check_interpreters(jobs: Sequence[AppliedJob]) -> Iterator[Finding]:
     users: dict[str, list[str]] = {}
     for job in jobs:
         users.setdefault(job.applied.start[0], []).append(job.name)
     for python, names in (users or {interpreter(): []}).items():
         is_ours = python == interpreter()
-        if why := interpreter_problem(home) if is_ours else runner_problem(python, home):
+        if why := interpreter_problem() if is_ours else runner_problem(python):
             yield failing(*why).of(*names)
         elif is_ours:
             yield passing(f"{python} starts the runner")
@@ -109,7 +109,7 @@ def check_entries(plans: Mapping[str, Plan]) -> list[Finding]:
     strangers = {
         PREFIX + other.job
         for found in plans.values()
-        for other in found.unmanaged
+        for other in found.others
         if other.applied is None and other.marker is None
     }
     if strangers:
@@ -162,6 +162,6 @@ def _is_from_another_copy(change: Change, found: Plan) -> bool:
     _, before, after = change
     if not (before and before.entry and after and after.entry):
         return False
-    installed = (before, *found.unmanaged, *(each.before for each in found.changes))
+    installed = (before, *found.others, *(each.before for each in found.changes))
     pythons = {each.applied.start[0] for each in installed if each and each.applied}
     return any(before.entry.command == (python, *after.entry.command[1:]) for python in pythons)

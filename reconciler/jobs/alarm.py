@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from reconciler.jobs.lookup import applied_index
 from runner.model import Clock, Record
-from runner.store import Damaged, JobFolder, Listing, load_index, load_state
+from runner.store import Damaged, JobFolder, Listing, load_state
 from runner.wake.sweep import sweep
 
 
@@ -54,7 +55,7 @@ class Alarm:
                     self.on_line(name, record)
 
     def _folders(self) -> dict[str, JobFolder]:
-        jobs = load_index(self.home).jobs
+        jobs = applied_index(self.home).jobs
         return {name: JobFolder(at.folder) for name, at in jobs.items() if _is_ours(at)}
 
 

@@ -1,5 +1,6 @@
 """Finding applied jobs by name, from any folder and without the file."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from reconciler.config.find import path_named
 from reconciler.errors import CannotProceed
 from reconciler.jobs.removed import removed_jobs
 from runner.model import Applied, in_zone_of, one_line
-from runner.store import Damaged, JobFolder, Listing, load_applied, load_index
+from runner.store import Damaged, Index, JobFolder, Listing, load_applied, whole_index
 
 
 class AppliedJob(NamedTuple):
@@ -23,9 +24,29 @@ class AppliedJob(NamedTuple):
         return in_zone_of(self.applied.recorded.environment)
 
 
+def applied_index(home: Path, state_dirs: Iterable[Path] = ()) -> Index:
+    """The schedulers and `state_dirs` are looked at only if the list is lost or empty."""
+    return whole_index(home, _entries, state_dirs)
+
+
+def _entries() -> list[tuple[str, str, str]]:
+    from renderers import our_entries
+    from renderers.scheduler import SchedulerError
+
+    try:
+        return our_entries()
+    except SchedulerError as error:
+        cause = f"there is no list of applied jobs, and the scheduler cannot be read ({error})"
+        raise Damaged(cause, "repair that, then run `heartbeats apply`") from error
+
+
 def listings(home: Path, file: Path | None = None) -> dict[str, Listing]:
     """Every applied job, or one file's."""
-    jobs, wanted = load_index(home).jobs, str(path_named(file).resolve()) if file else None
+    return listed_from(applied_index(home), file)
+
+
+def listed_from(index: Index, file: Path | None) -> dict[str, Listing]:
+    jobs, wanted = index.jobs, str(path_named(file).resolve()) if file else None
     return {name: listing for name, listing in jobs.items() if wanted in (None, listing.file)}
 
 

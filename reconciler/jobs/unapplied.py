@@ -8,7 +8,7 @@ from reconciler.config.config import Config, digest_of
 from reconciler.config.home import folder_for
 from reconciler.errors import CannotProceed
 from runner.model import Applied
-from runner.store import Index, load_index
+from runner.store import Index, readable_index
 
 
 class Unapplied(NamedTuple):
@@ -22,7 +22,7 @@ def unapplied(
     files: set[str], jobs: Mapping[str, Applied], home: Path, now: float
 ) -> Iterator[Unapplied]:
     """Of the jobs that have been applied, only `jobs` are compared."""
-    index = load_index(home)
+    index = readable_index(home)
     for file in sorted(files):
         try:
             if Path(file).is_file() and digest_of(Path(file).read_bytes()) == index.digests.get(

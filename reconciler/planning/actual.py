@@ -6,14 +6,23 @@ from functools import cache
 from pathlib import Path
 
 from reconciler.config.config import Config
-from reconciler.config.home import folder_for
+from reconciler.config.home import default_state_dir, folder_for
 from reconciler.errors import CannotProceed
 from reconciler.planning.changes import Installed
+from reconciler.planning.whereabouts import Whereabouts, whereabouts
 from renderers import NAMES, scheduler_named
 from renderers.entry import Entry, Marker
 from renderers.scheduler import SchedulerError
 from runner.model import WATCHDOG, Applied, Job
-from runner.store import Damaged, Index, JobFolder, TooNew, listing_of, load_applied, load_index
+from runner.store import (
+    Damaged,
+    JobFolder,
+    TooNew,
+    finish_renames,
+    listing_of,
+    load_applied,
+    readable_index,
+)
 
 _PLACELESS_KEYS = ("schedule", "prompt", "skill", "command")
 
@@ -23,15 +32,26 @@ class ActualState:
 
     def __init__(self, config: Config, home: Path) -> None:
         self.config = config
+        finish_renames(home)
         self.index = readable_index(home)
+        self.whereabouts = cache(lambda file: whereabouts(file, self.index.disks))
         self.stored = cache(readable_job)
         self.is_this_file = cache(lambda file: _is_same_file(file, config.path))
         self.unreachable: list[str] = []
         folders = {job: str(folder_for(config, home, job).path) for job in config.jobs}
         folders |= {job: listing.folder for job, listing in self.index.jobs.items()}
+        if not self.index.jobs:
+            # A lost list must not hide the jobs that this file has dropped, or other files'.
+            for place in {default_state_dir(home), config.state_dir or default_state_dir(home)}:
+                folders |= {p.parent.name: str(p.parent) for p in place.glob("*/job.json")}
         self.known = {
-            folder: applied for folder in folders.values() if (applied := self.stored(folder))
+            folder: applied
+            for job, folder in folders.items()
+            if (applied := self.stored(folder)) and applied.job.name == job
         }
+        applied_names = {applied.job.name for applied in self.known.values()}
+        self._names = {*config.jobs}
+        self._names |= {j.was for n, j in config.jobs.items() if j.was and n not in applied_names}
         self.scheduler = self._choose_scheduler()
 
     def applied_from_this_file(self) -> Iterator[Applied]:
@@ -43,8 +63,13 @@ class ActualState:
             return False
         if to_delete and job != WATCHDOG and not self.is_this_file(marker.file):
             # The other file may only be on a disk that is out. A shared name is too little.
-            return applied is not None and is_alike(applied.job, self.config.jobs[job])
+            mine = self.config.jobs.get(job)
+            return applied is not None and mine is not None and is_alike(applied.job, mine)
         return True
+
+    def is_unmanaged(self, other: Installed) -> bool:
+        """Whether it is sure that no file looks after it."""
+        return other.marker is None or self.whereabouts(other.marker.file) is Whereabouts.GONE
 
     def read(self) -> list[Installed]:
         remembered = {applied.scheduler for applied in self.known.values()}
@@ -65,8 +90,9 @@ class ActualState:
 
     def _claims(self, job: str, file: str) -> bool:
         """A file that has moved keeps the entries that it still names."""
-        moved = job in self.config.jobs and not self.is_this_file(file) and not os.path.exists(file)
-        return job == WATCHDOG or moved or self.is_this_file(file)
+        if job == WATCHDOG or self.is_this_file(file):
+            return True
+        return job in self._names and self.whereabouts(file).may_have_moved
 
     def _choose_scheduler(self) -> str:
         name, fix = self.config.scheduler, "Correct `scheduler` in the file, or remove it."
@@ -105,16 +131,6 @@ class ActualState:
 def is_alike(one: Job, other: Job) -> bool:
     """Whether two files' jobs could be one job, before and after its file moved."""
     return all(getattr(one, key) == getattr(other, key) for key in _PLACELESS_KEYS)
-
-
-def readable_index(home: Path) -> Index:
-    """A damaged list shows in the plan as jobs that are missing from it."""
-    try:
-        return load_index(home)
-    except TooNew:
-        raise
-    except Damaged:
-        return Index({}, {})
 
 
 def readable_job(folder: str) -> Applied | None:

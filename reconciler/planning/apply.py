@@ -1,23 +1,25 @@
 """Carrying out a plan. Killed at any point, it leaves a state that the next plan can read."""
 
 import contextlib
-from collections import defaultdict
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from reconciler.errors import CannotProceed
 from reconciler.planning.backup import back_up
-from reconciler.planning.changes import Change
-from reconciler.planning.folders import FolderChanges
+from reconciler.planning.changes import Batch, batches_of
+from reconciler.planning.folders import FolderChanges, folder_of
 from reconciler.planning.interpreter import interpreter_problem
 from reconciler.planning.plan import Plan
+from reconciler.planning.renames import tied_to
+from reconciler.planning.whereabouts import Whereabouts, disk_of, whereabouts
 from renderers import scheduler_named
-from renderers.entry import PREFIX, Entry
+from renderers.entry import PREFIX
 from renderers.scheduler import SchedulerError
 from runner.store import (
     APPLY_LOCK_NAME,
     Index,
+    JobFolder,
     Listing,
     listing_of,
     locked,
@@ -26,13 +28,6 @@ from runner.store import (
 )
 
 LOCK_SECONDS = 300
-
-
-class Batch(NamedTuple):
-    """All that changes on one scheduler, by job."""
-
-    old: dict[str, Entry]
-    new: dict[str, Entry]
 
 
 @contextlib.contextmanager
@@ -60,25 +55,51 @@ def apply(plan: Plan) -> set[str]:
     """The caller is the sole applier. Returns the jobs whose entries wait for a run to end."""
     if plan.is_blocked:
         raise CannotProceed("Nothing was changed, because of the problems in the plan.")
-    if any(change.after for change in plan.changes) and (why := interpreter_problem(plan.home)):
+    if any(change.after for change in plan.changes) and (why := interpreter_problem()):
         raise CannotProceed(f"Nothing was changed: {why}.")
+    plan, postponed = _without_busy_renames(plan)
     pending = _change(plan) if plan.changes else set()
     index = _index_after(plan, pending)
     if index != plan.old_index or plan.changes:
         save_index(plan.home, index)
-    return pending
+    return pending | postponed
+
+
+def _without_busy_renames(plan: Plan) -> tuple[Plan, set[str]]:
+    """A run keeps its folder, so its job stays as it is, with the others of its swap or chain."""
+    busy = {
+        job
+        for job, source in plan.renames.items()
+        if (folder := folder_of(source))
+        and any(_is_busy(JobFolder(path)) for path in (folder.path, folder.path.with_name(job)))
+    }
+    if not busy:
+        return plan, busy
+    tied = tied_to(busy, plan.renames)
+    waiting = [change for change in plan.changes if change.job in tied]
+    desired = {job: after for job, after in plan.desired.items() if job not in tied}
+    rest = plan._replace(
+        config=plan.config._replace(digest=""),
+        desired=desired | {before.job: before for _, before, _ in waiting if before},
+        changes=[change for change in plan.changes if change.job not in tied],
+        renames={job: source for job, source in plan.renames.items() if job not in tied},
+    )
+    return rest, {change.job for change in waiting}
+
+
+def _is_busy(folder: JobFolder) -> bool:
+    return folder.lock.exists() and folder.is_locked()
 
 
 def _change(plan: Plan) -> set[str]:
-    batches, touched = _batches(plan.changes), list[str]()
+    batches, touched = batches_of(plan.changes), list[str]()
     backup = back_up(plan.home, plan.changes, plan.now)
     folders, pending = FolderChanges(plan), set[str]()
     # First, so that whatever happens next, the next plan knows where to look.
     schedulers = tuple(sorted({*plan.old_index.left_behind, *batches}))
     jobs = _listings(plan) | plan.old_index.jobs
-    save_index(
-        plan.home, Index(jobs, _other_digests(plan), schedulers, state_dirs=_state_dirs(plan))
-    )
+    meanwhile = Index(jobs, _other_digests(plan), schedulers, _state_dirs(plan))
+    save_index(plan.home, meanwhile._replace(disks=plan.old_index.disks))
     try:
         folders.make()
         # New entries go in before old ones come out, so that a move drops no slot.
@@ -94,26 +115,15 @@ def _change(plan: Plan) -> set[str]:
             raise CannotProceed("\n".join([cause, *lost, ending])) from error
         with contextlib.suppress(OSError):
             save_index(plan.home, plan.old_index)
+        if backup:
+            shutil.rmtree(backup, ignore_errors=True)
         raise CannotProceed(f"{cause}\nEverything is as it was before.") from error
     return pending
 
 
-def _batches(changes: Sequence[Change]) -> dict[str, Batch]:
-    batches = defaultdict[str, Batch](lambda: Batch({}, {}))
-    for job, before, after in changes:
-        if before and after and (before.scheduler, before.entry) == (after.scheduler, after.entry):
-            continue
-        if before and before.entry:
-            batches[before.scheduler].old[job] = before.entry
-        if after and after.entry:
-            batches[after.scheduler].new[job] = after.entry
-    return batches
-
-
 def _install(name: str, batch: Batch) -> set[str]:
     scheduler = scheduler_named(name)
-    gone = [entry for job, entry in batch.old.items() if job not in batch.new]
-    pending = scheduler.change(list(batch.new.values()), gone)
+    pending = scheduler.change(list(batch.new.values()), batch.gone)
     held = scheduler.read()
     for job in sorted({*batch.old, *batch.new} - pending):
         if held.get(job) != batch.new.get(job):
@@ -138,7 +148,7 @@ def _put_back(touched: Sequence[str], batches: dict[str, Batch]) -> Iterator[str
 def _listings(plan: Plan) -> dict[str, Listing]:
     return {
         installed.job: listing_of(installed.marker.folder, installed.applied)
-        for installed in (*plan.unmanaged, *plan.desired.values())
+        for installed in (*plan.others, *plan.desired.values())
         if installed.marker and installed.applied
     }
 
@@ -157,20 +167,23 @@ def _other_digests(plan: Plan) -> dict[str, str]:
 
 def _index_after(plan: Plan, pending: set[str]) -> Index:
     jobs = _listings(plan)
-    if not plan.prune:
-        # Another file's job stays listed even while its folder cannot be read.
-        dropped = {*plan.desired, *(change.job for change in plan.changes)}
-        jobs |= {
-            job: listing
-            for job, listing in plan.old_index.jobs.items()
-            if job not in jobs and job not in dropped and listing.file != str(plan.config.path)
-        }
+    # Another file's job stays listed even while its folder cannot be read.
+    dropped = {*plan.desired, *(before.job for _, before, _ in plan.changes if before)}
+    disks = dict(plan.old_index.disks)
+    jobs |= {
+        job: listing
+        for job, listing in plan.old_index.jobs.items()
+        if job not in jobs and job not in dropped and listing.file != str(plan.config.path)
+        if not (plan.prune and whereabouts(listing.file, disks) is Whereabouts.GONE)
+    }
+    disks[str(plan.config.path)] = disk_of(plan.config.path)
     files = {listing.file for listing in jobs.values()}
     digests = _other_digests(plan) | {str(plan.config.path): plan.config.digest}
-    waiting = {c.before.scheduler for c in plan.changes if c.before and c.job in pending}
+    waiting = {c.before.scheduler for c in plan.changes if c.before and c.before.job in pending}
     return Index(
         jobs,
         {file: digest for file, digest in digests.items() if file in files},
         tuple(sorted({*waiting, *plan.unreachable})),
         state_dirs=_state_dirs(plan),
+        disks={file: disk for file, disk in disks.items() if file in files},
     )

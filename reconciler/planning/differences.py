@@ -1,11 +1,12 @@
 """An update, field by field. Values are as stored, tokens and all: the views hide those."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-from reconciler.planning.changes import Change, Installed
+from reconciler.planning.changes import Action, Change, Installed
 from renderers.entry import Entry
 from runner.model import Applied, Schedule
 from runner.model.keys import BUDGET_KEYS, FILE_KEYS, JOB_KEYS, Key, Type
@@ -45,7 +46,7 @@ class Field(NamedTuple):
 
 
 _FOLDER = Field(Part.KEY, "folder", _PATH)
-_ENABLED, _WAKE = (Field(Part.KEY, name, JOB_KEYS[name]) for name in ("enabled", "wake"))
+_ENABLED, _WAKE, _WAS = (Field(Part.KEY, key, JOB_KEYS[key]) for key in ("enabled", "wake", "was"))
 _SCHEDULE = {Field(Part.KEY, name, JOB_KEYS[name]) for name in Schedule._fields}
 ENTRY_COMMAND = Field(Part.ENTRY, "command", Key(Type.COMMAND, "", private=True))
 _ENTRY_ENABLED, _ENTRY_WAKE = Field(Part.ENTRY, "enabled"), Field(Part.ENTRY, "wake")
@@ -75,6 +76,9 @@ def differences(change: Change) -> list[Difference]:
         return []
     found = list(_compare(_declared(before, after), _declared(after, before)))
     changed = {difference.field for difference in found}
+    if change.action is Action.RENAME:
+        # The new name explains these, and all that differs in the entry.
+        found = [each for each in found if each.field != _WAS and not _follows_name(each)]
     if before.applied and after.applied:
         named = after.applied.recorded.programs
         for moved in _compare(_recorded(before.applied), _recorded(after.applied)):
@@ -87,13 +91,19 @@ def differences(change: Change) -> list[Difference]:
     if not before.is_indexed:
         field = Field(Part.INDEX, "list of applied jobs")
         found.append(Difference(field, False, True, is_drift=True))
-    if before.entry and after.entry and before.scheduler == after.scheduler:
+    is_same_entry = (before.job, before.scheduler) == (after.job, after.scheduler)
+    if before.entry and after.entry and is_same_entry:
         for held in _compare(_held(before.entry), _held(after.entry)):
             # An entry's change is not worth a line if a changed key explains it.
             usual = _SCHEDULE if held.field.part is Part.WAKES else {_ENABLED, _FOLDER}
             if not changed & _CAUSES.get(held.field, usual):
                 found.append(held._replace(is_drift=held.field != ENTRY_COMMAND))
     return found
+
+
+def _follows_name(difference: Difference) -> bool:
+    field, before, after, *_ = difference
+    return field == _FOLDER and os.path.dirname(before) == os.path.dirname(after)
 
 
 def changes_schedule(changed: Sequence[Difference]) -> bool:

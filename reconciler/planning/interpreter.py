@@ -12,8 +12,8 @@ from runner.model import one_line, runner_command
 _INSTALL = "install heartbeats with `uv tool install` or `pipx install`, and apply from there"
 
 
-def interpreter_problem(home: Path) -> Problem | None:
-    return about_to_vanish() or runner_problem(interpreter(), home)
+def interpreter_problem() -> Problem | None:
+    return about_to_vanish() or runner_problem(interpreter())
 
 
 def about_to_vanish() -> Problem | None:
@@ -28,8 +28,8 @@ def about_to_vanish() -> Problem | None:
     return None
 
 
-def runner_problem(python: str, home: Path) -> Problem | None:
-    command = runner_command(str(home / "no-such-job"), python)
+def runner_problem(python: str) -> Problem | None:
+    command = runner_command("--imports", python)
     try:
         done = subprocess.run(
             command,

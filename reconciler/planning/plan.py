@@ -1,6 +1,5 @@
 """From the file and the machine to a checked plan. Nothing is changed here."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum, auto
@@ -10,11 +9,21 @@ from typing import NamedTuple
 from reconciler.config.config import Config
 from reconciler.config.home import folder_for
 from reconciler.planning.actual import ActualState
-from reconciler.planning.changes import Action, Change, Installed, changes_between, counterpart
+from reconciler.planning.changes import (
+    Action,
+    Change,
+    Installed,
+    batches_of,
+    changes_between,
+    counterpart,
+    former_names,
+)
 from reconciler.planning.checks import Checker
 from reconciler.planning.desired import DesiredState, is_over, watchdog
 from reconciler.planning.differences import Difference
+from reconciler.planning.renames import Renames
 from reconciler.planning.reused_folders import check_reused_folders
+from renderers import scheduler_named
 from runner.model import WATCHDOG, Finding, adopt_zone, failing
 from runner.store import Index
 
@@ -26,6 +35,8 @@ class Reason(StrEnum):
     ENTRY_GONE = auto()
     EDITED = auto()
     DRIFTED = auto()
+    RENAMED = auto()
+    DISPLACED = auto()
     REPLACES_FOREIGN = auto()
     REMOVED = auto()
     FOREIGN = auto()
@@ -42,13 +53,21 @@ class Plan(NamedTuple):
     prune: bool
     desired: Mapping[str, Installed]
     changes: Sequence[Change]
+    renames: Mapping[str, Installed]
+    """What each renamed job was, by its new name. That may be a job which was deleted earlier."""
     unmanaged: Sequence[Installed]
+    of_other_files: Sequence[Installed]
     ended: Sequence[str]
     """The file's jobs that have no slot left."""
     findings: Sequence[Finding]
     unreachable: Sequence[str]
     """Schedulers that once held jobs and no longer answer."""
     old_index: Index
+
+    @property
+    def others(self) -> list[Installed]:
+        """All that is not this file's, and stays."""
+        return [*self.unmanaged, *self.of_other_files]
 
     @property
     def is_blocked(self) -> bool:
@@ -60,18 +79,24 @@ class Plan(NamedTuple):
         from hashlib import sha256
 
         changes = [(change.before, _undated(change.after)) for change in self.changes]
-        return sha256(ascii((changes, self.unmanaged)).encode()).hexdigest()
+        return sha256(ascii((changes, self.renames, self.unmanaged)).encode()).hexdigest()
 
     def reason(self, change: Change, changed: Sequence[Difference]) -> Reason:
         job, before, after = change
         if before is None:
             return Reason.NEW
+        if change.action is Action.RENAME:
+            return Reason.RENAMED
         if change.action is Action.CREATE:
             return Reason.ENTRY_GONE
         if before.marker is None:
             return Reason.REPLACES_FOREIGN if after else Reason.FOREIGN
         if after:
             return Reason.DRIFTED if any(each.is_drift for each in changed) else Reason.EDITED
+        if any(source.job == job for source in self.renames.values()):
+            return Reason.DUPLICATE
+        if job in self.renames:
+            return Reason.DISPLACED
         if job in self.desired:
             return Reason.DUPLICATE
         if job == WATCHDOG:
@@ -98,14 +123,19 @@ def make_plan(
     ours, others = list[Installed](), list[Installed]()
     for installed in actual.read():
         (ours if actual.owns(installed, to_delete=destroy) else others).append(installed)
-    desired = {} if destroy else _desired_jobs(config, home, now, actual, ours)
-    unmanaged = [] if prune else others
-    if host := _watchdog_host([*desired.values(), *unmanaged], ours):
+    found = Renames(config._replace(jobs={}) if destroy else config, home, ours, others)
+    desired = {} if destroy else _desired_jobs(config, home, now, actual, ours, found.sources)
+    renames = {job: source for job, source in found.sources.items() if job in desired}
+    strays = [other for other in others if actual.is_unmanaged(other)]
+    of_other_files = [other for other in others if not actual.is_unmanaged(other)]
+    unmanaged = [] if prune else strays
+    if host := _watchdog_host([*desired.values(), *unmanaged, *of_other_files], ours):
         desired[WATCHDOG] = watchdog(home, host)
-    changes = changes_between(desired, [*ours, *others] if prune else ours)
+    changes = changes_between(desired, [*ours, *strays] if prune else ours, renames)
     ended = [] if destroy else [job for job in config.jobs if _is_over(desired.get(job), now)]
-    findings = [*_conflicts(desired, others, prune), *_check(desired, changes, ended, urls)]
-    findings += check_reused_folders(config, home, changes, ended)
+    findings = [*found.findings, *_conflicts(desired, of_other_files, unmanaged)]
+    findings += list(_overflows(changes)) or _check(desired, changes, ended, urls)
+    findings += check_reused_folders(config, home, changes, renames, ended)
     return Plan(
         config,
         home,
@@ -114,7 +144,9 @@ def make_plan(
         prune,
         desired,
         changes,
+        renames,
         unmanaged,
+        of_other_files,
         ended,
         findings,
         actual.unreachable,
@@ -123,18 +155,24 @@ def make_plan(
 
 
 def _desired_jobs(
-    config: Config, home: Path, now: float, actual: ActualState, ours: Sequence[Installed]
+    config: Config,
+    home: Path,
+    now: float,
+    actual: ActualState,
+    ours: Sequence[Installed],
+    renames: Mapping[str, Installed],
 ) -> dict[str, Installed]:
     wanted, desired = DesiredState(config, home, actual.scheduler, now), {}
     by_job = defaultdict[str, list[Installed]](list)
     for installed in ours:
         by_job[installed.job].append(installed)
+    former = former_names(config.jobs, renames)
     for name, job in config.jobs.items():
-        before = counterpart(by_job[name], actual.scheduler)
+        before = counterpart(by_job[former[name]], actual.scheduler) if name in former else None
         earlier = before.applied if before else None
         if before and not earlier:
             # A `state_dir` beside the file has moved along with it.
-            earlier = actual.stored(str(folder_for(config, home, name).path))
+            earlier = actual.stored(str(folder_for(config, home, before.job).path))
         if after := wanted.job(job, earlier, has_entry=bool(before and before.entry)):
             desired[name] = after
     return desired
@@ -152,19 +190,27 @@ def _is_over(installed: Installed | None, now: float) -> bool:
 
 
 def _conflicts(
-    desired: Mapping[str, Installed], others: Sequence[Installed], prune: bool
+    desired: Mapping[str, Installed],
+    of_other_files: Sequence[Installed],
+    unmanaged: Sequence[Installed],
 ) -> Iterator[Finding]:
-    for other in others:
-        if other.job not in desired:
-            continue
-        if other.marker and os.path.exists(other.marker.file):
+    for other in of_other_files:
+        if other.job in desired and other.marker:
             text = f"{other.marker.file} has applied a job of this name"
             fix = "rename one of the two, or take it out of that file and apply that first"
             yield failing(text, fix, blocks=True).of(other.job)
-        elif not prune and other.scheduler == desired[other.job].scheduler:
+    for other in unmanaged:
+        if other.job in desired and other.scheduler == desired[other.job].scheduler:
             text = f"{other.scheduler} has a heartbeat-{other.job} that this file did not make"
             fix = "rename the job, or replace that entry with --prune"
             yield failing(text, fix, blocks=True).of(other.job)
+
+
+def _overflows(changes: Sequence[Change]) -> Iterator[Finding]:
+    for name, batch in batches_of(changes).items():
+        install = list(batch.new.values())
+        if install and (problem := scheduler_named(name).overflow(install, batch.gone)):
+            yield failing(*problem, blocks=True).of(*batch.new)
 
 
 def _check(

@@ -13,8 +13,9 @@ from reconciler.config.load import parse, read
 from reconciler.editing.emit import block
 from reconciler.editing.splice import add_job
 from reconciler.errors import CannotProceed
-from reconciler.planning.actual import ActualState, readable_index
+from reconciler.planning.actual import ActualState
 from runner.model import Job
+from runner.store import readable_index
 
 EVERY_MINUTES = 5
 _PROMPT = 'This is a test of scheduling. Use no tool. Report success, with the summary "it works".'

@@ -3,7 +3,7 @@
 import os
 from codecs import BOM_UTF16_LE
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from reconciler.planning.changes import Action, Change, Installed
@@ -18,7 +18,8 @@ from reconciler.words import listed, schedule_in_words, short_path
 from renderers import scheduler_named
 from runner.model import Finding, counted, dollars
 
-SIGNS = {Action.CREATE: "+", Action.UPDATE: "~", Action.DELETE: "-"}
+SIGNS = {Action.CREATE: "+", Action.UPDATE: "~", Action.DELETE: "-", Action.RENAME: "~"}
+MOST_WHEN_BLOCKED = 200
 _WATCHDOG_FACTS = (
     Fact("when", "at login and every half hour"),
     Fact("does", "starts jobs that missed a slot and reports runs that died; no agent"),
@@ -42,7 +43,7 @@ class ChangeInWords(NamedTuple):
 def plan_lines(plan: Plan, *, verbose: bool = False) -> Iterator[str]:
     yield f"File       {plan.config.path}"
     yield f"Scheduler  {plan.scheduler}"
-    for change in plan.changes:
+    for change in _shown(plan):
         heading, remark, about, column = change_in_words(change, plan, width() or 100)
         yield ""
         yield from folded(joined(styled(heading, change.action, bold=True), "  "), remark, dim=True)
@@ -50,10 +51,17 @@ def plan_lines(plan: Plan, *, verbose: bool = False) -> Iterator[str]:
         for name, text in _native_text(change).items() if verbose else ():
             yield styled(f"    {name}", dim=True)
             yield from (styled(f"    | {line}", dim=True) for line in text.splitlines())
+    if more := len(plan.changes) - len(_shown(plan)):
+        yield from ("", f"... and {more:,} more.")
     for paragraph in remarks(plan):
         yield from ("", *_lines(paragraph))
     headline, *rest = summary(plan)
     yield from ("", styled(headline.text, bold=True), *_lines(rest))
+
+
+def _shown(plan: Plan) -> Sequence[Change]:
+    """Thousands of changes that cannot be made would only bury the reason."""
+    return plan.changes[:MOST_WHEN_BLOCKED] if plan.is_blocked else plan.changes
 
 
 def applied_lines(plan: Plan, pending: set[str]) -> Iterator[str]:
@@ -71,6 +79,7 @@ def applied_summary(plan: Plan, pending: set[str]) -> Iterator[Sentence]:
         after.job
         for _, before, after in plan.changes
         if after and after.applied and not (before and before.scheduler == after.scheduler)
+        if after.job not in pending
     ]
     if arrived:
         for advice in scheduler_named(plan.scheduler).advice():
@@ -87,10 +96,8 @@ def plan_json(plan: Plan, *, verbose: bool = False) -> dict[str, Any]:
         "file": str(plan.config.path),
         "scheduler": plan.scheduler,
         "changes": [_change_json(change, plan, verbose) for change in plan.changes],
-        "unmanaged": [
-            {"job": job, "scheduler": scheduler, "file": marker.file if marker else None}
-            for job, scheduler, marker, *_ in plan.unmanaged
-        ],
+        "unmanaged": list(map(_other_json, plan.unmanaged)),
+        "other_files": list(map(_other_json, plan.of_other_files)),
         "ended": list(plan.ended),
         "elsewhere": list(plan.config.elsewhere),
         "problems": [{"job": f.jobs[0], "text": str(f.problem)} for f in plan.findings if f.blocks],
@@ -98,6 +105,11 @@ def plan_json(plan: Plan, *, verbose: bool = False) -> dict[str, Any]:
             {"job": f.jobs[0], "text": str(f.problem)} for f in plan.findings if not f.blocks
         ],
     }
+
+
+def _other_json(other: Installed) -> dict[str, str | None]:
+    job, scheduler, marker, *_ = other
+    return {"job": job, "scheduler": scheduler, "file": marker.file if marker else None}
 
 
 def change_in_words(change: Change, plan: Plan, columns: int = 100) -> ChangeInWords:
@@ -113,6 +125,8 @@ def change_in_words(change: Change, plan: Plan, columns: int = 100) -> ChangeInW
         about += (fact for each in changed for fact in difference_facts(each, columns - column - 8))
         about += _consequences(before, after, changed, plan.now)
     remark = _remark(plan.reason(change, changed), before)
+    if after and not before and job in plan.renames:
+        remark = f"create, as a rename of the deleted {plan.renames[job].job}, with its history"
     return ChangeInWords(f"{SIGNS[change.action]} {job}", remark, about, column)
 
 
@@ -128,10 +142,11 @@ def _lines(sentences: Iterable[Sentence]) -> Iterator[str]:
 
 def _counts(changes: Iterable[Change], wording: str) -> str:
     counts = Counter(change.action for change in changes)
-    return ", ".join(f"{counts[action]:,} {wording.format(action)}" for action in Action)
+    shown = (action for action in Action if counts[action] or action is not Action.RENAME)
+    return ", ".join(f"{counts[action]:,} {wording.format(action)}" for action in shown)
 
 
-def _remark(reason: Reason, before: Installed | None) -> str:
+def _remark(reason: Reason, before: Installed | None) -> str:  # noqa: C901 (one line a reason)
     scheduler = before.scheduler if before else ""
     file = short_path(before.marker.file) if before and before.marker else ""
     match reason:
@@ -143,6 +158,10 @@ def _remark(reason: Reason, before: Installed | None) -> str:
             return "update"
         case Reason.DRIFTED:
             return "update: changed outside the file"
+        case Reason.RENAMED:
+            return f"rename from {before.job if before else ''}, with its history"
+        case Reason.DISPLACED:
+            return "delete: a renamed job takes its name, and its history is set aside"
         case Reason.REPLACES_FOREIGN:
             return "replace an entry that heartbeats did not make"
         case Reason.REMOVED:
@@ -180,13 +199,18 @@ def _native_text(change: Change) -> dict[str, str]:
 def _notes(plan: Plan) -> Iterator[Sentence]:
     by_file, strays = defaultdict[str, list[str]](list), []
     for job, scheduler, marker, *_ in plan.unmanaged:
-        if marker and os.path.exists(marker.file):
-            by_file[marker.file].append(job)
-        else:
-            origin = f"made by {short_path(marker.file)}, which is gone" if marker else None
-            strays.append(f"heartbeat-{job} on {scheduler}, {origin or 'not made by heartbeats'}")
+        origin = f"made by {short_path(marker.file)}, which is gone" if marker else None
+        strays.append(f"heartbeat-{job} on {scheduler}, {origin or 'not made by heartbeats'}")
+    for job, _, marker, *_ in plan.of_other_files:
+        by_file[marker.file if marker else ""].append(job)
     for file, jobs in by_file.items():
-        yield Sentence(f"Unmanaged here, as {short_path(file)} has them: {listed(jobs)}")
+        if os.path.exists(file):
+            yield Sentence(f"Left to {short_path(file)}: {listed(jobs)}")
+        else:
+            yield Sentence(
+                f"Left to {short_path(file)}, which may be on a disk that is out: {listed(jobs)}. "
+                f'If it is gone for good, run `heartbeats destroy -f "{file}"`.'
+            )
     if strays:
         yield Sentence("Unmanaged, and left alone unless you add --prune:")
     yield from (Sentence(stray, lead="  ") for stray in strays)
@@ -231,6 +255,8 @@ def _change_json(change: Change, plan: Plan, verbose: bool) -> dict[str, Any]:
     (job, before, after), changed = change, differences(change)
     fields: dict[str, Any] = {"action": change.action, "job": job}
     fields["reason"] = plan.reason(change, changed)
+    if after and job in plan.renames:
+        fields["was"] = plan.renames[job].job
     if before and after:
         fields["fields"] = list(map(difference_json, changed))
     if after and after.applied:

@@ -12,6 +12,8 @@ from renderers.cron import table
 from renderers.entry import Entry
 from renderers.scheduler import Scheduler, SchedulerError
 
+MOST_LINES = 10_000
+"""Debian's `crontab` refuses a longer table."""
 PID_FILES = (Path("/var/run/crond.pid"), Path("/var/run/cron.pid"))
 
 # Vixie cron and its heirs, then BusyBox.
@@ -59,6 +61,16 @@ class Cron(Scheduler):
                 )
             call(["crontab", "-"], after, check=True)
         return set()
+
+    def overflow(self, install: Sequence[Entry], remove: Sequence[Entry]) -> Problem | None:
+        before = list_table()
+        lines = table.edit(before, install, remove).count(b"\n")
+        if lines <= max(MOST_LINES, before.count(b"\n")):
+            return None
+        return Problem(
+            f"the crontab would have {lines:,} lines, and cron's limit is {MOST_LINES:,}",
+            "a job takes two lines or more, so keep fewer jobs or name another `scheduler`",
+        )
 
     def start(self, entry: Entry) -> None:
         start_detached(entry.command)

@@ -47,6 +47,7 @@ class Job(NamedTuple):
     schedule: Schedule
     workdir: str
     description: str | None = None
+    was: str | None = None
 
     jitter: int = 0
     until: str | int | None = None

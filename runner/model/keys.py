@@ -10,6 +10,7 @@ class Type(Enum):
     """What a value is. The reconciler has a reader and a schema for each."""
 
     LINE = auto()
+    JOB_NAME = auto()
     PROSE = auto()
     DESCRIPTION = auto()
     BOOLEAN = auto()
@@ -124,6 +125,7 @@ _CLAUDE = frozenset({WorkerKind.CLAUDE})
 
 JOB_KEYS = {
     "description": Key(Type.DESCRIPTION, "Shown in listings."),
+    "was": _optional(Type.JOB_NAME, "The job's former name, whose history it keeps."),
     "every": Key(Type.INTERVAL, "An interval, such as 15m or 2d.", Role.WHEN),
     "at": Key(Type.TIMES, "Times of day, such as 07:00 or 7am.", Role.WHEN),
     "cron": Key(Type.CRON, "Five cron fields, or a name such as @daily.", Role.WHEN),

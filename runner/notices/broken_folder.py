@@ -16,6 +16,7 @@ from runner.model.verdict import Verdict, fail
 from runner.notices.channels import send
 from runner.notices.ping import ping
 from runner.notices.policy import DAY_SECONDS
+from runner.store.files import make_folder
 from runner.store.folder import JobFolder
 from runner.store.secrets import Secrets
 
@@ -31,6 +32,8 @@ def report_unwritable(folder: JobFolder, applied: Applied, error: OSError, now: 
 
 def report_unloadable(name: str, home: Path, problem: str, now: float) -> None:
     """The job's channels were in the file that is lost, which leaves the desktop."""
+    with contextlib.suppress(OSError):
+        make_folder(home)
     environment = {"PATH": os.defpath, **os.environ}
     if sys.platform == "linux":
         # cron does not pass on where the desktop listens.

@@ -27,9 +27,12 @@ from runner.store.files import (
 )
 from runner.store.folder import JobFolder, RunFolder, locked
 from runner.store.history import events_back, recent_record, records_back
+from runner.store.home import state_home
 from runner.store.ledger import load_ledger
 from runner.store.outbox import load_waiting
 from runner.store.records import read_receipt
+from runner.store.recovery import readable_index, whole_index
+from runner.store.renames import Move, finish_renames, rename_folders
 from runner.store.secrets import SecretError, Secrets, without_seals
 from runner.store.state import load_state
 
@@ -40,6 +43,7 @@ __all__ = [
     "Index",
     "JobFolder",
     "Listing",
+    "Move",
     "Request",
     "RunFolder",
     "SecretError",
@@ -47,6 +51,7 @@ __all__ = [
     "TooNew",
     "asking_to_stop",
     "events_back",
+    "finish_renames",
     "lines_back",
     "listing_of",
     "load_applied",
@@ -63,13 +68,17 @@ __all__ = [
     "private",
     "read_receipt",
     "read_text",
+    "readable_index",
     "recent_record",
     "records_back",
     "remove",
+    "rename_folders",
     "replace",
     "save_applied",
     "save_index",
     "save_request",
+    "state_home",
     "watchdog_folder",
+    "whole_index",
     "without_seals",
 ]

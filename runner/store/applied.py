@@ -1,5 +1,6 @@
 """`job.json`, and the list of this user's applied jobs, which lives in the watchdog's folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,11 +23,13 @@ def load_deleted(folder: JobFolder) -> Applied | None:
     return read_json(folder.deleted_job, _build, format1.applied)
 
 
-def save_applied(folder: JobFolder, applied: Applied) -> None:
+def save_applied(folder: JobFolder, applied: Applied, *, staged: bool = False) -> None:
+    """One that is `staged` takes effect when the folder is renamed."""
     job = applied.job
     nested = {"schedule": job.schedule._asdict(), "budget": job.budget._asdict()}
     parts = {"job": job._asdict() | nested, "recorded": applied.recorded._asdict()}
-    write_json(folder.job, applied._asdict() | parts, durable=True)
+    path = folder.renamed_job if staged else folder.job
+    write_json(path, applied._asdict() | parts, durable=True)
 
 
 def _build(fields: dict[str, Any]) -> Applied:
@@ -58,6 +61,8 @@ class Index(NamedTuple):
     """Schedulers that may hold entries of ours although no listed job is on them."""
     state_dirs: tuple[str, ...] = ()
     """Where the folders of removed jobs may be."""
+    disks: Mapping[str, str] = {}
+    """Where each file's disk was mounted."""
 
 
 def listing_of(folder: str, applied: Applied) -> Listing:
@@ -66,6 +71,14 @@ def listing_of(folder: str, applied: Applied) -> Listing:
 
 def watchdog_folder(home: Path) -> Path:
     return home / WATCHDOG
+
+
+def has_index(home: str) -> bool:
+    """A glance, for a wake: reading it takes longer the more jobs there are."""
+    try:
+        return (watchdog_folder(Path(home)) / INDEX_NAME).stat().st_size > 0
+    except OSError:
+        return False
 
 
 def load_index(home: Path) -> Index:
@@ -81,4 +94,5 @@ def save_index(home: Path, index: Index) -> None:
 def _index(fields: dict[str, Any]) -> Index:
     jobs = {name: Listing(**listing) for name, listing in fields["jobs"].items()}
     index = Index(jobs, dict(fields["digests"]), tuple(fields["left_behind"]))
-    return index._replace(state_dirs=tuple(fields.get("state_dirs", ())))
+    disks = dict(fields.get("disks", {}))
+    return index._replace(state_dirs=tuple(fields.get("state_dirs", ())), disks=disks)

@@ -18,6 +18,8 @@ class FileNamed:
 class JobFolder:
     job = FileNamed("job.json")
     deleted_job = FileNamed("job.deleted.json")
+    renamed_job = FileNamed("job.renamed.json")
+    former_job = FileNamed("job.former.json")
     history = FileNamed("history.jsonl")
     status = FileNamed("status.txt")
     log = FileNamed("runs.log")

@@ -1,11 +1,12 @@
 """What a person does to a job from outside a wake. None of it waits for a run."""
 
 import contextlib
+import math
 
 from runner.model.applied import Applied
 from runner.model.clock import Clock, in_zone_of
 from runner.model.record import Hold, HoldKind, Record, Release, packed
-from runner.model.slots import missed_record, overdue, unserved
+from runner.model.slots import missed_record, overdue, owed, unserved
 from runner.model.text import local_time
 from runner.store.applied import load_applied
 from runner.store.controls import load_hold, save_hold
@@ -61,6 +62,32 @@ def bury(folder: JobFolder) -> Record | None:
         if held and (applied := load_applied(folder)):
             return conclude_dead_run(folder, applied, Clock())
     return None
+
+
+def hand_over(folder: JobFolder, old: Applied, new: Applied | None, now: float) -> Applied | None:
+    """Before an apply replaces or retires `job.json`: record the slots that would be forgotten.
+
+    Returns `new`, which still owes a slot that is due just now if its own schedule has that too.
+    """
+    is_ending = new is not None and new.ends != old.ends and new.has_ended(now)
+    if new and new.owes_from == old.owes_from and not is_ending:
+        return new
+    if not old.job.enabled or load_hold(folder):
+        return new
+    with in_zone_of(old.recorded.environment):
+        state = load_state(folder, old.job.schedule)
+        until = now if old.ends is None else min(now, math.ceil(old.ends) - 1)
+        missed = [] if state.ended else unserved(old, state, until)
+        debt = owed(old, state, now)
+        if new and debt and not debt.is_late(now):
+            owing = new._replace(owes_from=min(new.owes_from, debt.slot - 1))
+            if (still := owed(owing, state, now)) and still.slot == debt.slot:
+                new, missed = owing, [slot for slot in missed if slot != debt.slot]
+        if missed:
+            what = "deleted" if new is None else "changed" if new.job.enabled else "switched off"
+            record = missed_record(missed, f", and then the job was {what}", now)
+            add_record(folder, record._replace(is_aside=True))
+    return new
 
 
 def migrate(folder: JobFolder, applied: Applied) -> None:

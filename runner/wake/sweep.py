@@ -17,21 +17,16 @@ from runner.model.verdict import fail
 from runner.notices.broken_folder import report_unloadable, report_unwritable
 from runner.notices.delivery import deliver_waiting, post
 from runner.notices.policy import is_news, told
-from runner.store.applied import (
-    APPLY_LOCK_NAME,
-    Listing,
-    listing_of,
-    load_applied,
-    load_deleted,
-    load_index,
-)
+from runner.store.applied import APPLY_LOCK_NAME, Listing, listing_of, load_applied, load_deleted
 from runner.store.files import Damaged
 from runner.store.folder import JobFolder, locked
 from runner.store.history import add_record
 from runner.store.outbox import has_waiting
+from runner.store.recovery import readable_index
 from runner.store.secrets import Secrets
 from runner.store.state import load_state, prepare_to_write, save_state
 from runner.wake.conclude import conclude_dead_run
+from runner.wake.lost import recovered_index
 from runner.wake.wake import next_work
 
 START_SECONDS = 60
@@ -44,7 +39,7 @@ def sweep(
     on_problem: Callable[[str], None] = lambda problem: print(problem, file=sys.stderr),
 ) -> bool:
     """One job's trouble never keeps the others from their turn. Returns false if there was any."""
-    fine, listings = True, load_index(home).jobs
+    fine, listings = True, recovered_index(home).jobs
     for name, listing in listings.items():
         if clock.quitting or not wanted(listing):
             continue
@@ -101,7 +96,7 @@ def _visit(name: str, folder: JobFolder, home: Path, clock: Clock) -> str | None
 def _is_lost(name: str, folder: JobFolder, home: Path) -> bool:
     """During an apply, a job is listed before its `job.json` comes and after it has gone."""
     with locked(home / APPLY_LOCK_NAME, wait=0) as no_apply:
-        return no_apply and name in load_index(home).jobs and not folder.job.exists()
+        return no_apply and name in readable_index(home).jobs and not folder.job.exists()
 
 
 def _unlisted_neighbours(listings: Iterable[Listing]) -> list[JobFolder]:

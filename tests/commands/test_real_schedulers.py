@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+from renderers.cron import MOST_LINES
 from tests.testbed.sandbox import under
 
 JOB = {"at": "03:07", "command": "echo hi"}
@@ -79,6 +80,37 @@ class TestCron:
         assert "as it was before" in sandbox_user.heartbeats("apply", "--yes", code=2)
         assert [sandbox_user.run(job).summary for job in "ab"] == ["hi", "hi"]
         sandbox_user.program("crontab", f'exec {real} "$@"')
+
+    def test_a_failed_apply_leaves_no_folder(self, sandbox_user):
+        real = shutil.which("crontab")
+        (sandbox_user.bin / "crontab").unlink()
+        sandbox_user.program("crontab", f'[ "$1" = - ] && exit 1; exec {real} "$@"')
+        sandbox_user.write({"a": JOB, "b": JOB}, state_dir="deep/state")
+        assert "as it was before" in sandbox_user.heartbeats("apply", "--yes", code=2)
+        assert not (sandbox_user.work / "deep").exists()
+        assert sandbox_user.json("status", code=0) == []
+        sandbox_user.program("crontab", f'exec {real} "$@"')
+
+    def test_more_lines_than_cron_takes_are_refused_in_the_plan(self, sandbox_user):
+        crontab(b"")
+        sandbox_user.write(
+            "jobs:\n" + "".join(f"  j{n}: {{at: 3am, command: ls}}\n" for n in range(5100))
+        )
+        said = " ".join(sandbox_user.heartbeats("apply", "--yes", code=2).split())
+        assert "10,203 lines, and cron's limit is 10,000" in said
+        assert not (sandbox_user.state / "jobs").exists()
+
+    def test_the_stated_limit_is_crons_own(self, sandbox_user):
+        sandbox_user.apply({"a": JOB})
+        ours = crontab().count(b"\n")
+        sandbox_user.heartbeats("destroy", "--yes")
+        line = b"15 3 29 2 * /bin/true\n"
+        crontab(line * (MOST_LINES - ours + 1))
+        sandbox_user.heartbeats("plan", code=2)
+        crontab(line * (MOST_LINES - ours))
+        sandbox_user.apply()
+        sandbox_user.heartbeats("destroy", "--yes")
+        crontab(b"")
 
     def test_ten_applies_at_once_lose_nothing(self, sandbox_user):
         crontab(FOREIGN)

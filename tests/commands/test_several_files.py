@@ -1,7 +1,10 @@
 """Files that share a machine, move, or use one name."""
 
+import os
+
 import pytest
 
+from runner.store.applied import load_index, save_index
 from tests.commands.test_apply import JOB, entries
 
 
@@ -10,9 +13,9 @@ def test_two_files_keep_each_others_entries(user):
     user.apply({"a": JOB})
     user.heartbeats("apply", "--yes", "-f", other)
     assert user.changes() == {}
-    assert user.json("plan")["unmanaged"] == [
-        {"job": "b", "scheduler": "builtin", "file": str(other)}
-    ]
+    plan = user.json("plan")
+    assert plan["unmanaged"] == []
+    assert plan["other_files"] == [{"job": "b", "scheduler": "builtin", "file": str(other)}]
     user.heartbeats("destroy", "--yes")
     assert entries(user) == ["b", "watchdog"]
     user.heartbeats("-f", other, "destroy", "--yes")
@@ -101,3 +104,45 @@ def test_one_files_clock_does_not_spread_to_another(user, order):
     assert coming == {name: user.json("next", name, "-f", files[name])[0] for name in order}
     assert coming["tokyo"].endswith("T03:07:00+09:00")
     assert "TZ" not in user.heartbeats("status", "plain")
+
+
+@pytest.fixture
+def other(user):
+    other = user.write({"b": JOB}, user.home / "usb/heartbeats.yaml")
+    user.heartbeats("apply", "--yes", "-f", other)
+    user.apply({"a": JOB})
+    return other
+
+
+@pytest.mark.parametrize("command", ["apply", "destroy"])
+def test_prune_leaves_the_jobs_of_a_file_that_exists(user, other, command):
+    assert "nmanaged" not in user.heartbeats(command, "--yes", "--prune")
+    assert {"b", "watchdog"} <= set(entries(user))
+    assert user.run("b").word == "OK"
+
+
+def test_prune_deletes_the_jobs_of_a_file_that_is_gone_from_its_folder(user, other):
+    other.unlink()
+    assert "which is gone" in user.heartbeats("plan")
+    user.heartbeats("apply", "--yes", "--prune")
+    assert entries(user) == ["a", "watchdog"]
+    assert [status["job"] for status in user.json("status")] == ["a"]
+
+
+def test_prune_leaves_the_jobs_of_a_file_whose_folder_is_missing(user, other):
+    other.parent.rename(user.home / "unplugged")
+    said = " ".join(user.heartbeats("apply", "--yes", "--prune").split())
+    assert "may be on a disk that is out" in said
+    assert entries(user) == ["a", "b", "watchdog"]
+    user.heartbeats("destroy", "--yes", "-f", other)
+    assert entries(user) == ["a", "watchdog"]
+
+
+def test_an_empty_mount_point_is_a_disk_that_is_out(user, other):
+    index = load_index(user.state)
+    assert os.path.ismount(index.disks[str(other)])
+    save_index(user.state, index._replace(disks={str(other): str(other.parent)}))
+    other.unlink()
+    assert user.changes("--prune") == {}
+    user.write({"a": JOB, "b": JOB})
+    assert "has applied a job of this name" in user.heartbeats("apply", "--yes", code=2)

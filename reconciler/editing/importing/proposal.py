@@ -18,12 +18,13 @@ from reconciler.editing.importing.gather import Gathered
 from reconciler.editing.importing.withheld import Withheld, credential_notes, doubtful_variables
 from reconciler.editing.splice import InvalidJob
 from reconciler.errors import CannotProceed
-from reconciler.planning.actual import readable_index, readable_job
+from reconciler.planning.actual import readable_job
 from reconciler.planning.plan import make_plan
 from reconciler.words import short_path
 from renderers.scheduler import SchedulerError
 from runner.model import Job, one_line
 from runner.model.keys import GATES, JOB_KEYS
+from runner.store import readable_index
 
 _IMPORTED = "Imported from "
 _NOT_INHERITED = (
@@ -189,7 +190,7 @@ def _pruned(proposal: Proposal, home: Path, now: float) -> list[Leftover]:
     if not prunable or not proposal.draft.data:
         return []
     try:
-        others = make_plan(proposal.draft.config(), home, now).unmanaged
+        others = make_plan(proposal.draft.config(), home, now).others
     except (CannotProceed, SchedulerError):
         return []
     keys = [(other.scheduler, other.job) for other in others]
