@@ -21,7 +21,7 @@ def state_home() -> Path:
 def windows_home(usual: Path, profile: Path) -> Path:
     """The one that is in use, so that the app and a terminal agree. Else one that both can see."""
     outside = profile / ".local" / "state" / usual.name
-    if outside.is_dir():
+    if (outside / WATCHDOG).is_dir():
         return outside
     if (usual / WATCHDOG).is_dir():
         return Path(unredirected(str(usual)))

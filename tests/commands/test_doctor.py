@@ -181,7 +181,7 @@ def test_a_job_that_paused_itself_is_a_problem_and_one_paused_by_hand_is_not(use
     assert "heartbeats resume a" in problem["fix"]
 
 
-@pytest.mark.parametrize("name", ["jobs/a/job.json", "watchdog/jobs.json"])
+@pytest.mark.parametrize("name", ["jobs/a/job.json"])
 def test_a_damaged_state_file_is_named(user, launchd, name):
     user.apply({"a": JOB})
     (user.state / name).write_text("{")

@@ -188,7 +188,7 @@ def test_a_protected_folder_is_named_and_lab_only_where_there_is_one(user):
 def test_apply_says_when_a_failure_would_reach_nobody(user):
     assert "no desktop" not in user.apply({"a": JOB})
     (user.bin / "notify-send").unlink()
-    assert "no desktop" in user.apply({"b": JOB})
+    assert "no desktop" in user.apply({"a": JOB, "b": JOB})
 
 
 def test_errors_are_folded_between_words(user):
