@@ -17,7 +17,7 @@ from runner.model import (
 )
 from runner.model.keys import COMMAND_KEYS, Type, keys_of
 
-_ADDRESSES = keys_of(Type.URL, Type.URLS)
+_ADDRESSES, _RULES = keys_of(Type.URL, Type.URLS), keys_of(Type.GRANTS)
 _MOVE = "Move it to the dotenv file that `secrets` names, as `NAME=...`"
 
 
@@ -31,7 +31,7 @@ def secret_warnings(text: str) -> list[LineProblem]:
     warnings: dict[LineProblem, None] = {}
     for key, start, _ in _found_in(text):
         fix = f"{_MOVE}, and write `${{NAME}}` here."
-        if key in COMMAND_KEYS:
+        if key in (*COMMAND_KEYS, *_RULES):
             fix = (
                 f'{_MOVE}, add `NAME: ${{NAME}}` to `env`, and write `"$NAME"` in a shell line '
                 "(`$env:NAME` on Windows)."
@@ -93,6 +93,9 @@ def _within(node: Node, text: str, visited: set[int]) -> Iterator[Written]:
             command = child.value if isinstance(child.value, str) else tuple(words.values())
             for item, spans in zip(words, spans_in_command(command), strict=True):
                 yield from _in_text(key, item, spans, text)
+        elif key in _RULES:
+            for item, rule in words.items():
+                yield from _in_text(key, item, spans_in_command(rule)[0], text)
         elif key in _ADDRESSES:
             for item, url in words.items():
                 yield from _in_text(key, item, spans_in_address(url), text)
@@ -110,5 +113,5 @@ def _in_text(key: str, node: Node, spans: list[tuple[int, int]], text: str) -> I
                 yield Written(key, node.start + places[0], node.start + places[0] + len(spelled))
                 break
         else:
-            if key not in COMMAND_KEYS:
+            if key not in (*COMMAND_KEYS, *_RULES):
                 yield Written(key, node.start, node.start + len(source.rstrip()))

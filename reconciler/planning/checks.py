@@ -18,6 +18,7 @@ from runner.model import (
     Level,
     channel_name,
     failing,
+    masked_command,
     warning,
 )
 from runner.notices import desktop_command
@@ -108,7 +109,7 @@ def _not_found(job: Job, name: str) -> Problem:
         text = f"{name} does not exist or is not executable"
         return Problem(text, "correct the path, or its mode")
     fix = worker_for(job).how_to_install(name) or "install it, or add its folder to `path`"
-    return Problem(f"`{name}` is not on the PATH", fix)
+    return Problem(f"`{masked_command(name)}` is not on the PATH", fix)
 
 
 def _missing_secrets(job: Job, secrets: Secrets) -> Iterator[Problem]:

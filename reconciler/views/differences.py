@@ -116,7 +116,7 @@ def _hidden(field: Field, text: str) -> str:
     if field.key.private or field.key.type is Type.PREFIX:
         return masked(text)
     # An entry that was edited by hand may hold any command.
-    return str(masked_command(text)) if field.is_in_entry else text
+    return command_in_words(text) if field.is_in_entry or field.key.type is Type.GRANTS else text
 
 
 def _item(field: Field, value: Any) -> str:

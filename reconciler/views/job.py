@@ -146,7 +146,7 @@ def _fence(job: Job) -> Iterator[Fact]:
     if job.read:
         may.append(f"read {listed(short_path(path) for path in job.read)}")
     reach = worker_for(job).reach()
-    commands, tools = reach.commands, reach.tools
+    commands, tools = [*map(command_in_words, reach.commands)], reach.tools
     may.append(f"run {listed(commands, most=100)}" if commands else "run no commands")
     may += [f"use {listed(tools, most=100)}"] if tools else []
     if not reach.is_unfenced:

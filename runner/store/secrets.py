@@ -23,8 +23,7 @@ from runner.model.credentials import (
     spans_in_variable,
     variables_used_as_credentials,
 )
-from runner.model.job import SECRET_REFERENCE, Job
-from runner.model.keys import job_commands
+from runner.model.job import SECRET_REFERENCE, Command, Job
 from runner.model.text import printable
 
 MASK = "[secret]"
@@ -166,9 +165,16 @@ def _parts(text: str, spans: Iterable[tuple[int, int]]) -> Iterator[str]:
         yield from (part, unquote(part), re.sub(r"\\(.)", r"\1", part))
 
 
+def _commands(job: Job) -> list[Command]:
+    # Most quiet runs mask nothing, and need no table of keys.
+    from runner.model.keys import job_commands
+
+    return [*job_commands(job).values(), *job.allow]
+
+
 def _passed_as_credentials(job: Job) -> Iterator[str]:
     """The variables that a command hands to a program as a password."""
-    for command in job_commands(job).values():
+    for command in _commands(job):
         yield from variables_used_as_credentials(command)
 
 
@@ -185,7 +191,7 @@ def _used_as_credentials(job: Job, passed: set[str]) -> Iterator[str]:
 def _written_out(job: Job, passed: set[str]) -> Iterator[str]:
     for name, value in job.env.items():
         yield from _parts(value, spans_in_variable("PASSWORD" if name in passed else name, value))
-    for command in job_commands(job).values():
+    for command in _commands(job):
         words = (command,) if isinstance(command, str) else command
         for word, spans in zip(words, spans_in_command(command), strict=True):
             yield from _parts(word, spans)

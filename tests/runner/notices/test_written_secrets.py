@@ -167,3 +167,19 @@ def test_an_error_quotes_a_command_without_its_password(user, keys):
     said = user.heartbeats("validate", code=2)
     assert H in said
     assert "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"command": ["PGPASSWORD=hunter2", "psql"]},
+        {"prompt": "Hi", "allow": "curl -u me:hunter2 https://h"},
+    ],
+    ids=["taken for a program", "in a rule"],
+)
+def test_the_plan_hides_a_password_wherever_it_quotes_a_command(user, keys):
+    user.write({"a": {"every": "1h", **keys}})
+    plan = user.heartbeats("plan", code=None)
+    assert H in plan
+    assert "hunter2" not in plan
+    assert len(user.json("validate")["warnings"]) == 1
