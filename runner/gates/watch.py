@@ -153,6 +153,8 @@ class Watch:
         finished = self._run.execute("watch_command", command, timeout, listener=take)
         if finished.code:
             raise Halt(fail(Cause.GATE, finished.complaint("watch_command"), "it must exit 0"))
+        if digest.hexdigest() == self._before.digest:
+            return self._before.output, self._before.digest
         return self._run.secrets.seal(output.text), digest.hexdigest()
 
 

@@ -146,7 +146,9 @@ class Run:
             is_own = timeout == self.job.timeout
             raise Halt(cut_short(what, ended.cut, timeout, slept=ended.slept, adjustable=is_own))
         first, second = (errors, output) if ended.code else (output, errors)
-        last_words = (said := first.last_line or second.last_line) and self.secrets.redact(said)
+        # Nobody is shown the words of a gate that passed, so a quiet run looks for no secrets.
+        said = (first.last_line or second.last_line) if ended.code or self.transcript else ""
+        last_words = said and self.secrets.redact(said)
         return Finished(ended.code, output.text, last_words, ended.leftovers)
 
     def _transcribing(self, listener: Listener) -> Listener:

@@ -133,3 +133,10 @@ def test_a_password_cannot_be_read_from_base64_or_hex(tmp_path, user_name):
     assert len(before) <= len(user_name) + 2
     assert len(after.rstrip("=")) <= 1
     assert secrets.redact(raw.hex()) == f"{user_name.encode().hex()}[secret]"
+
+
+def test_a_quiet_run_does_not_look_for_secrets(user, monkeypatch):
+    job = Beats(user, command="true", precheck="echo up", watch_command="echo same")
+    job.beat()
+    monkeypatch.delattr(Secrets, "_hidden")
+    assert job.is_quiet()
