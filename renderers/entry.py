@@ -62,6 +62,11 @@ class Entry:
     wake_computer: bool = False
     at_login: bool = False
     """The watchdog's. It starts other jobs, so what it starts must also outlive it."""
+    guard: str = ""
+    """The watchdog's: a script that runs before the command, and needs no Python.
+
+    The command starts whatever becomes of it.
+    """
     settings: Mapping[str, str] = field(default_factory=dict)
     """Whatever else decides how the scheduler treats the entry, under names fit for a plan."""
     native: Mapping[str, bytes] = field(default_factory=dict, compare=False)

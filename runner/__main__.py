@@ -21,9 +21,12 @@ def main(path: str) -> int:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: setattr(clock, "quitting", True))
     if folder.path.name == WATCHDOG:
+        from runner.notices.stranded import keep_guard
         from runner.wake.sweep import sweep
 
-        return 0 if sweep(folder.path.parent, clock) else 1
+        fine = sweep(folder.path.parent, clock)
+        keep_guard(folder.path.parent, clock.now())
+        return 0 if fine else 1
     import runner
     from runner.wake.wake import wake
 

@@ -150,8 +150,8 @@ def _drift(change: Change, found: Plan) -> Iterator[Finding]:
         yield failing(f"the entry is switched off in {after.scheduler}", fix).of(job)
     else:
         ignored = ENTRY_COMMAND if _is_from_another_copy(change, found) else None
-        fields = [each.field for each in differences(change) if each.field != ignored]
-        edited = [field.name for field in fields if field.is_in_entry]
+        fields = [each.field for each in differences(change) if not each.is_upgrade]
+        edited = [field.name for field in fields if field.is_in_entry and field != ignored]
         if edited:
             text = f"the entry in {after.scheduler} differs from what was applied: {listed(edited)}"
             yield failing(text, fix).of(job)

@@ -16,6 +16,7 @@ from reconciler.planning.whereabouts import Whereabouts, disk_of, whereabouts
 from renderers import scheduler_named
 from renderers.entry import PREFIX
 from renderers.scheduler import SchedulerError
+from runner.notices import keep_guard
 from runner.store import (
     APPLY_LOCK_NAME,
     Index,
@@ -62,6 +63,7 @@ def apply(plan: Plan) -> set[str]:
     index = _index_after(plan, pending)
     if index != plan.old_index or plan.changes:
         save_index(plan.home, index)
+        keep_guard(plan.home, plan.now)
     return pending | postponed
 
 

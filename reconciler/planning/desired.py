@@ -13,6 +13,7 @@ from reconciler.planning.zones import scheduler_clocks
 from renderers import scheduler_named
 from renderers.entry import Entry, Marker, Pattern
 from runner.model import WATCHDOG, Applied, Job, Schedule, runner_command
+from runner.notices import guard_path
 from runner.process import without_console
 from runner.store import INDEX_NAME, watchdog_folder
 
@@ -93,6 +94,7 @@ def watchdog(home: Path, scheduler: str) -> Installed:
         runner_command(marker.folder, interpreter()),
         WATCHDOG_WAKES,
         at_login=True,
+        guard=str(guard_path(home, scheduler)),
     )
     return Installed(WATCHDOG, scheduler, marker, scheduler_named(scheduler).prepare(entry), None)
 

@@ -49,6 +49,7 @@ _FOLDER = Field(Part.KEY, "folder", _PATH)
 _ENABLED, _WAKE, _WAS = (Field(Part.KEY, key, JOB_KEYS[key]) for key in ("enabled", "wake", "was"))
 _SCHEDULE = {Field(Part.KEY, name, JOB_KEYS[name]) for name in Schedule._fields}
 ENTRY_COMMAND = Field(Part.ENTRY, "command", Key(Type.COMMAND, "", private=True))
+ENTRY_GUARD = Field(Part.ENTRY, "guard", _PATH)
 _ENTRY_ENABLED, _ENTRY_WAKE = Field(Part.ENTRY, "enabled"), Field(Part.ENTRY, "wake")
 _CAUSES = {ENTRY_COMMAND: {_FOLDER}, _ENTRY_ENABLED: {_ENABLED}, _ENTRY_WAKE: {_WAKE}}
 
@@ -68,6 +69,11 @@ class Difference(NamedTuple):
     edits: Sequence[Edit] = ()
     is_drift: bool = False
     """The scheduler or the machine changed, and the file did not."""
+
+    @property
+    def is_upgrade(self) -> bool:
+        """The entry is as an earlier release wrote it, and still works."""
+        return self.field == ENTRY_GUARD and not self.before
 
 
 def differences(change: Change) -> list[Difference]:
@@ -97,7 +103,8 @@ def differences(change: Change) -> list[Difference]:
             # An entry's change is not worth a line if a changed key explains it.
             usual = _SCHEDULE if held.field.part is Part.WAKES else {_ENABLED, _FOLDER}
             if not changed & _CAUSES.get(held.field, usual):
-                found.append(held._replace(is_drift=held.field != ENTRY_COMMAND))
+                is_drift = held.field != ENTRY_COMMAND and not held.is_upgrade
+                found.append(held._replace(is_drift=is_drift))
     return found
 
 
@@ -140,6 +147,7 @@ def _recorded(applied: Applied) -> dict[Field, Any]:
 def _held(entry: Entry) -> dict[Field, Any]:
     return {
         ENTRY_COMMAND: entry.command,
+        ENTRY_GUARD: entry.guard or None,
         Field(Part.WAKES, "wakes"): entry.wakes,
         Field(Part.WAKES, "wakes in a repeated hour"): entry.second_pass_wakes,
         _ENTRY_ENABLED: entry.enabled,

@@ -37,6 +37,7 @@ class Reason(StrEnum):
     DRIFTED = auto()
     RENAMED = auto()
     DISPLACED = auto()
+    UPGRADED = auto()
     REPLACES_FOREIGN = auto()
     REMOVED = auto()
     FOREIGN = auto()
@@ -91,6 +92,8 @@ class Plan(NamedTuple):
             return Reason.ENTRY_GONE
         if before.marker is None:
             return Reason.REPLACES_FOREIGN if after else Reason.FOREIGN
+        if changed and all(each.is_upgrade for each in changed):
+            return Reason.UPGRADED
         if after:
             return Reason.DRIFTED if any(each.is_drift for each in changed) else Reason.EDITED
         if any(source.job == job for source in self.renames.values()):

@@ -162,6 +162,8 @@ def _remark(reason: Reason, before: Installed | None) -> str:  # noqa: C901 (one
             return f"rename from {before.job if before else ''}, with its history"
         case Reason.DISPLACED:
             return "delete: a renamed job takes its name, and its history is set aside"
+        case Reason.UPGRADED:
+            return "upgrade: it will also report a Python that no longer starts heartbeats"
         case Reason.REPLACES_FOREIGN:
             return "replace an entry that heartbeats did not make"
         case Reason.REMOVED:

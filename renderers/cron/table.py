@@ -16,6 +16,7 @@ from typing import NamedTuple
 from renderers.cron.command import read_arguments, split_comment, split_input, write_command
 from renderers.cron.times import AT_LOGIN, NEVER, misses_repeated_hour, read_times, write_times
 from renderers.entry import HOURS, PREFIX, Entry, Marker, Pattern
+from renderers.guard import split_guard, with_guard
 from renderers.scheduler import SchedulerError
 
 SUFFIX = ".crontab"
@@ -53,7 +54,7 @@ class Line(NamedTuple):
 
 def render(entry: Entry) -> bytes:
     tag = f"# [{entry.name}]"
-    command = f"{write_command(entry.command)} {tag}"
+    command = f"{write_command(with_guard(entry))} {tag}"
     if (length := len(os.fsencode(command))) > LONGEST_COMMAND:
         raise SchedulerError(
             f"the command of {entry.name} takes {length} bytes and cron allows {LONGEST_COMMAND}",
@@ -139,13 +140,27 @@ def _claim(texts: Sequence[str]) -> dict[str, list[Line]]:
     return hand_made | tagged
 
 
+def times_of(entry: Entry) -> list[str]:
+    """The time fields of the lines that count."""
+    [text] = entry.native.values()
+    return _times(_counting(_claim(_split(text))[entry.job]))
+
+
+def _counting(lines: Sequence[Line]) -> list[JobLine]:
+    """Lines that are commented out count only when all are: that is an entry switched off."""
+    written = [line.job_line for line in lines if line.job_line]
+    return [line for line in written if line.live] or written
+
+
+def _times(job_lines: Sequence[JobLine]) -> list[str]:
+    return [" ".join(line.times.split()) for line in job_lines]
+
+
 def _entry(job: str, lines: Sequence[Line]) -> Entry:
     markers = [
         Marker.decode(found[2]) for line in lines if (found := _MARKER_LINE.match(line.text))
     ]
-    written = [line.job_line for line in lines if line.job_line]
-    # Lines that are commented out count only when all are: that is an entry switched off.
-    job_lines = [line for line in written if line.live] or written
+    job_lines = _counting(lines)
     wakes, settings = _wakes(job_lines)
     commands = list(dict.fromkeys(_command(line, lines[0].tagged) for line in job_lines))
     remarks = [tag[2] for line in job_lines if (tag := _OUR_TAG.match(line.comment))]
@@ -157,13 +172,15 @@ def _entry(job: str, lines: Sequence[Line]) -> Entry:
     }
     for line in lines:
         settings |= line.inherited
+    guard, command = split_guard(commands[0] if commands else ())
     return Entry(
         job,
         next(filter(None, markers), None),
-        commands[0] if commands else (),
+        command,
         wakes,
         enabled=any(line.live for line in job_lines),
         at_login=any(line.times == AT_LOGIN for line in job_lines),
+        guard=guard,
         settings={name: value for name, value in settings.items() if value},
         native={PREFIX + job + SUFFIX: os.fsencode("".join(_ended(line.text) for line in lines))},
     )
@@ -178,7 +195,7 @@ def _wakes(job_lines: Sequence[JobLine]) -> tuple[tuple[Pattern, ...], dict[str,
     """The lines' wakes, and as settings whatever the wakes do not show about their times."""
     wakes: set[Pattern] = set()
     unusual = []
-    times = [" ".join(line.times.split()) for line in job_lines]
+    times = _times(job_lines)
     for when in times:
         if when == AT_LOGIN:
             continue

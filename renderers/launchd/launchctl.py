@@ -58,7 +58,7 @@ def overrides() -> dict[str, bool]:
     return {label: word in ("true", "disabled") for label, word in rows}
 
 
-def listed() -> dict[str, bool]:
+def running_by_label() -> dict[str, bool]:
     """Whether each of our labels is running, for those loaded in the caller's own session."""
     rows = re.findall(rf"^(\S+)\t\S+\t({PREFIX}.*)$", _text(_launchctl("list")), re.MULTILINE)
     return {label: pid != "-" for pid, label in rows}
@@ -86,7 +86,7 @@ def is_running(label: str, description: str) -> bool:
         return True
     if re.search(r"^\tstate = not running$", description, re.MULTILINE):
         return False
-    return listed().get(label, True)
+    return running_by_label().get(label, True)
 
 
 def boot_out(label: str) -> None:

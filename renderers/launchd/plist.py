@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from renderers.entry import Entry, Marker, Pattern
+from renderers.guard import split_guard, with_guard
 from renderers.launchd.intervals import intervals_for, is_interval, patterns_of
 from renderers.scheduler import SchedulerError
 
@@ -34,12 +35,12 @@ _NAMES = {
 
 
 def prepare(entry: Entry) -> Entry:
-    for text in (*entry.command, *(entry.marker or ())[1:]):
+    for text in (*with_guard(entry), *(entry.marker or ())[1:]):
         if found := _NOT_XML.search(text):
             raise SchedulerError(
                 f"launchd cannot hold {found[0]!a} in {text!a}", "rename that path"
             )
-    keys: dict[str, Any] = {"Label": entry.name, "ProgramArguments": list(entry.command)}
+    keys: dict[str, Any] = {"Label": entry.name, "ProgramArguments": list(with_guard(entry))}
     if entry.marker:
         keys["EnvironmentVariables"] = {MARKER_VARIABLE: entry.marker.encode()}
         keys["StandardErrorPath"] = f"{entry.marker.folder}/runner.log"
@@ -93,10 +94,12 @@ def _entry(job: str, keys: dict[str, Any], content: bytes) -> Entry:
     entry = Entry(job)
     if keys.setdefault("Label", "missing") == entry.name:
         del keys["Label"]
+    guard, command = split_guard(_take_command(keys))
     return Entry(
         job,
         marker=_take_marker(keys),
-        command=_take_command(keys),
+        command=command,
+        guard=guard,
         wakes=_take_wakes(keys),
         enabled=keys.get("Disabled") is not True,
         at_login=keys.get("RunAtLoad") is True and keys.pop("RunAtLoad"),

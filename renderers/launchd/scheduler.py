@@ -52,10 +52,10 @@ class Launchd(Scheduler):
         return plist.prepare(entry)
 
     def read(self) -> dict[str, Entry]:
-        overrides, listed, files = launchctl.overrides(), set(launchctl.listed()), _labels()
-        loaded = listed
+        overrides, files = launchctl.overrides(), _labels()
+        loaded = set(launchctl.running_by_label())
         if not launchctl.lists_the_desktop():
-            loaded = {label for label in listed | files if launchctl.describe(label) is not None}
+            loaded = {label for label in loaded | files if launchctl.describe(label) is not None}
         entries = (_entry(label, label in loaded, overrides) for label in sorted(loaded | files))
         return {entry.job: entry for entry in entries if entry}
 
@@ -94,7 +94,7 @@ class Launchd(Scheduler):
         launchctl.kickstart(entry.name)
 
     def advice(self) -> list[Problem]:
-        cause = f"macOS lists these jobs in {plist.LOGIN_ITEMS}, under Python's name"
+        cause = f"macOS lists these jobs in {plist.LOGIN_ITEMS}, as Python and sh"
         fix = "Leave them switched on there: switching one off stops it without a word"
         return [Problem(cause, fix)]
 

@@ -7,6 +7,8 @@ from subprocess import list2cmdline
 from renderers.scheduler import SchedulerError
 
 PROGRAM_LIMIT = 260
+SCRIPT_HOST = (r"%SystemRoot%\System32\wscript.exe", "//B", "//E:JScript")
+"""Runs a guard with no window, and says nothing if the script is missing."""
 
 _WORD = re.compile(r'(?:\\[\\"]|"(?:\\[\\"]|[^"])*"?|[^ \t"])+')
 _QUOTE = re.compile(r'(\\*)"')

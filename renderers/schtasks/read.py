@@ -52,7 +52,13 @@ def read_task(job: str, text: str, user: str, today: date) -> Entry:
 def _entry(job: str, task: Element, today: date) -> Entry:
     notes = task.findtext("RegistrationInfo/Description", "")
     schedule = read_triggers(task, today)
-    command = description.recover(notes, _command(task))
+    guard_action, action = _actions(task)
+    seen = _command(action)
+    command = description.recover(notes, seen)
+    guard = "".join(_command(guard_action)[-1:])
+    if seen and guard.startswith(seen[-1]):
+        # It lies in the command's folder, whose name has lost the same characters.
+        guard = command[-1] + guard.removeprefix(seen[-1])
     settings = dict(_settings(task)) | schedule.settings
     if description.is_lossy(notes, [*command, settings.get("working directory", "")]):
         settings[LOSSY] = "a ? may stand for a character that schtasks cannot print"
@@ -64,12 +70,21 @@ def _entry(job: str, task: Element, today: date) -> Entry:
         enabled=is_true(task.findtext("Settings/Enabled", "true")),
         wake_computer=is_true(task.findtext("Settings/WakeToRun", "false")),
         at_login=schedule.at_login,
+        guard=guard,
         settings=settings,
     )
 
 
-def _command(task: Element) -> tuple[str, ...]:
-    if (action := task.find("Actions/Exec")) is None:
+def _actions(task: Element) -> tuple[Element | None, Element | None]:
+    """The guard's, and the command's."""
+    first, second, *_ = *task.iterfind("Actions/Exec"), None, None
+    host = " ".join(_command(first)[:-1]).lower()
+    is_guard = second is not None and host == " ".join(command_line.SCRIPT_HOST).lower()
+    return (first, second) if is_guard else (None, first)
+
+
+def _command(action: Element | None) -> tuple[str, ...]:
+    if action is None:
         return ()
     return command_line.split(action.findtext("Command", ""), action.findtext("Arguments", ""))
 
@@ -90,18 +105,19 @@ def _settings(task: Element) -> Iterator[tuple[str, str]]:
         yield "runs as", account
     if folder := task.findtext("Actions/Exec/WorkingDirectory"):
         yield "working directory", folder
-    first = task.find("Actions/Exec")
-    if others := [in_words(each) for each in task.iterfind("Actions/*") if each is not first]:
+    known = _actions(task)
+    if others := [in_words(each) for each in task.iterfind("Actions/*") if each not in known]:
         yield "other actions", "; ".join(others)
 
 
 def _repaired(task: Element, entry: Entry, user: str) -> str:
     """The task with the characters that the code page lost, so that it can be put back."""
-    if entry.command != _command(task):
-        texts = zip(("Command", "Arguments"), command_line.join(entry.command), strict=True)
-        for tag, text in texts:
-            if (part := task.find(f"Actions/Exec/{tag}")) is not None:
-                part.text = text
+    commands = (*command_line.SCRIPT_HOST, entry.guard), entry.command
+    for action, command in zip(_actions(task), commands, strict=True):
+        if action is not None and command != _command(action):
+            for tag, text in zip(("Command", "Arguments"), command_line.join(command), strict=True):
+                if (part := action.find(tag)) is not None:
+                    part.text = text
     for notes in task.iterfind("RegistrationInfo/Description"):
         notes.text = description.repair(notes.text or "")
     if entry.marker and not user.isascii():

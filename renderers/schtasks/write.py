@@ -26,19 +26,20 @@ MONTH_NAMES = (
 def prepare(entry: Entry, user: str) -> Entry:
     """`user` is the account whose logon starts an `at_login` entry."""
     command_line.check(entry.command)
-    program, arguments = command_line.join(entry.command)
+    # A task ends at an action that cannot be started, so the guard comes first.
+    commands = [(*command_line.SCRIPT_HOST, entry.guard)] if entry.guard else []
+    actions = [line for command in (*commands, entry.command) for line in _action(command)]
     wakes, triggers = _schedule(entry.wakes, TRIGGER_LIMIT - entry.at_login)
     if entry.at_login:
         # Without a user it would mean any user, which only an administrator may ask for.
         triggers = (*triggers, *_block("LogonTrigger", [_leaf("UserId", user)]))
     switches = {"Enabled": entry.enabled, "WakeToRun": entry.wake_computer}
-    action = [_leaf("Command", program), _leaf("Arguments", arguments)]
     sections = [
         *_block("RegistrationInfo", [_leaf("Description", describe(entry.marker, entry.command))]),
         *_block("Triggers", triggers),
         *_block("Principals", _block("Principal", _PRINCIPAL, ' id="Author"')),
         *_block("Settings", [*(_leaf(k, str(v).lower()) for k, v in switches.items()), *_SETTINGS]),
-        *_block("Actions", _block("Exec", action), ' Context="Author"'),
+        *_block("Actions", actions, ' Context="Author"'),
     ]
     task = "\n".join(_block("Task", sections, f' version="1.3" xmlns="{NAMESPACE}"'))
     return replace(
@@ -50,6 +51,11 @@ def task_file(entry: Entry, task: str) -> dict[str, bytes]:
     """`schtasks` reads non-ASCII text only from little-endian UTF-16 with a byte order mark."""
     text = f'\ufeff<?xml version="1.0" encoding="UTF-16"?>\n{task}\n'
     return {f"{entry.name}.xml": text.replace("\n", "\r\n").encode("utf-16-le")}
+
+
+def _action(command: tuple[str, ...]) -> list[str]:
+    program, arguments = command_line.join(command)
+    return _block("Exec", [_leaf("Command", program), _leaf("Arguments", arguments)])
 
 
 @lru_cache(maxsize=1024)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from renderers.entry import PREFIX, Entry, Marker, Pattern
+from renderers.guard import split_guard, with_guard
 from renderers.systemd.calendar import NEVER, read_calendar, write_calendar
 from renderers.systemd.command import is_literal, read_command, write_command
 
@@ -45,7 +46,7 @@ def render(entry: Entry) -> dict[str, bytes]:
         *unit,
         "\n[Service]",
         "Type=exec",
-        f"ExecStart={write_command(entry.command)}",
+        f"ExecStart={write_command(with_guard(entry))}",
         "TimeoutStartSec=infinity",
         # `mixed` lets the runner record a stop before the rest of its tree is killed.
         f"KillMode={'process' if entry.at_login else 'mixed'}",
@@ -70,7 +71,7 @@ def parse(
     markers = (text for kind in KINDS for text in directives.get(f"{kind} [Unit] X-Heartbeats", ()))
     marker = next(filter(None, map(Marker.decode, markers)), None)
     wakes, second_pass_wakes = _take_wakes(directives)
-    command = _take_command(directives)
+    guard, command = split_guard(_take_command(directives))
     at_login = service in wanted
     if timer in files and timer not in wanted and not at_login:
         at_login = "default.target" in directives.get("service [Install] WantedBy", ())
@@ -92,6 +93,7 @@ def parse(
         second_pass_wakes,
         enabled=enabled,
         at_login=at_login,
+        guard=guard,
         settings=settings,
         native=files,
     )

@@ -65,6 +65,7 @@ class Cause(StrEnum):
     SLEPT = "slept"
     DISK = "disk"
     CRASH = "crash"
+    STRANDED = "stranded"
     NO_SESSION = "no-session"
     NO_AGENT = "no-agent"
     NOT_SUBMITTED = "not-submitted"
@@ -109,6 +110,7 @@ TREATMENTS = {
     Cause.SIGN_IN: Treatment(counts=False, may_pass=True),
     Cause.SILENT: Treatment(is_retried=True, may_pass=True),
     Cause.STOPPED: Treatment(counts=False, is_told=False),
+    Cause.STRANDED: Treatment(counts=False),
     Cause.USAGE_LIMIT: Treatment(counts=False),
     Cause.WORKDIR: Treatment(may_pass=True),
 }

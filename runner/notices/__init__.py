@@ -2,5 +2,6 @@
 
 from runner.notices.channels import send, understands
 from runner.notices.desktop import desktop_command
+from runner.notices.stranded import guard_path, keep_guard
 
-__all__ = ["desktop_command", "send", "understands"]
+__all__ = ["desktop_command", "guard_path", "keep_guard", "send", "understands"]

@@ -176,11 +176,18 @@ def test_a_deleted_jobs_history_can_be_read(old, user):
     assert runs == [("done (usage about $42.00)", None)] * 2
 
 
+def assert_only_the_watchdog_has_an_upgrade(user):
+    [change] = user.json("plan")["changes"]
+    assert (change["job"], [field["drift"] for field in change["fields"]]) == ("watchdog", [False])
+    assert "upgrade" in user.heartbeats("plan")
+    assert "differs" not in user.heartbeats("doctor", code=None)
+
+
 @under("cron", CRON_FAKETIME="+0 x60")
 def test_its_cron_entries_are_no_drift_and_start_the_new_runner(old, sandbox_user):
     user = sandbox_user
     applied_by(old, user, {"every": "1m", "command": "echo ran", "pause_after": 5})
-    assert user.changes() == {}
+    assert_only_the_watchdog_has_an_upgrade(user)
     assert (
         eventually(lambda: user.folder("job").history.exists() and user.lines("job"), 90)[0].word
         == "OK"
@@ -190,5 +197,7 @@ def test_its_cron_entries_are_no_drift_and_start_the_new_runner(old, sandbox_use
 @under("systemd")
 def test_its_systemd_units_are_no_drift_and_start_the_new_runner(old, sandbox_user):
     applied_by(old, sandbox_user, daily("echo ran", pause_after=5))
-    assert sandbox_user.changes() == {}
+    assert_only_the_watchdog_has_an_upgrade(sandbox_user)
     assert sandbox_user.json("run", "job")["state"] == "OK"
+    sandbox_user.apply()
+    assert sandbox_user.changes() == {}

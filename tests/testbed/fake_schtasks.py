@@ -266,8 +266,16 @@ def run(state, name, flags):
     task = parse(state.get(name))
     if task.findtext("Settings/Enabled") == "false":
         raise Failure(DISABLED)
+    *earlier, last = task.iterfind("Actions/Exec")
+    for action in earlier:
+        if process := start(state, action):
+            process.wait()
+    start(state, last)
+
+
+def start(state, action):
     program, arguments = (
-        re.sub(r"%(\w+)%", lambda m: os.environ.get(m[1], m[0]), task.findtext(f".//{tag}", ""))
+        re.sub(r"%(\w+)%", lambda m: os.environ.get(m[1].upper(), m[0]), action.findtext(tag, ""))
         for tag in ("Command", "Arguments")
     )
     program = program.strip('"')
@@ -279,13 +287,14 @@ def run(state, name, flags):
             # A task has no standard streams at all.
             no_handles = subprocess.STARTUPINFO(dwFlags=subprocess.STARTF_USESTDHANDLES)
             streams = {"startupinfo": no_handles}
-        subprocess.Popen(
+        return subprocess.Popen(
             command,
-            cwd=task.findtext(".//WorkingDirectory", state.folder.anchor),
+            cwd=action.findtext("WorkingDirectory", state.folder.anchor),
             start_new_session=True,
             creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
             **streams,
         )
+    return None
 
 
 def query(state, name, flags):

@@ -10,7 +10,8 @@ from typing import Any
 from xml.etree.ElementTree import fromstring
 
 from reconciler.editing.importing.found import Untranslatable
-from renderers.cron.times import read_times
+from renderers.cron.table import times_of
+from renderers.cron.times import AT_LOGIN, read_times
 from renderers.entry import Entry, Pattern
 from renderers.schtasks import command_line
 from renderers.schtasks.read import LOSSY
@@ -72,9 +73,10 @@ def from_cron(entry: Entry, crontab: bytes) -> Reading:
 
 
 def _refuse_unread_times(entry: Entry) -> None:
-    for times in filter(None, entry.settings.get("times", "").split("; ")):
+    for times in times_of(entry):
         try:
-            read_times(times)
+            if times != AT_LOGIN:
+                read_times(times)
         except ValueError:
             raise Untranslatable(f"Its times, `{times}`, could not be read.") from None
 
