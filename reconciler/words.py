@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from itertools import groupby
 
-from renderers.entry import HOURS, WEEKDAYS, Pattern
-from runner.model import DAY, WEEK, Command, Schedule, counted, duration, masked_command
+from renderers.entry import DAYS, HOURS, WEEKDAYS, Pattern
+from runner.model import DAY, WEEK, Command, Schedule, counted, duration, masked_command, parse_cron
 
 _DAY_NAMES = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _NAMED_DAYS = {(0, 1, 2, 3, 4): "weekdays", (5, 6): "weekends"}
@@ -31,10 +31,7 @@ def _rhythm(schedule: Schedule) -> str:
     if schedule.once:
         return f"once, on {schedule.local(schedule.instant(schedule.once)):%a %Y-%m-%d at %H:%M}"
     if schedule.cron:
-        from cronsim.explain import explain
-
-        words = explain(schedule.cron)
-        return words[0].lower() + words[1:]
+        return _cron_in_words(schedule.cron)
     if not schedule.every:
         return at
     if schedule.every % DAY == 0 and not at and not schedule.active_hours:
@@ -46,6 +43,36 @@ def _rhythm(schedule: Schedule) -> str:
             gap = unit if schedule.every == size else counted(schedule.every // size, unit)
             return f"every {gap} {at.strip()}".strip()
     return duration(schedule.every * 60)
+
+
+def _cron_in_words(expression: str) -> str:
+    from cronsim.explain import ORDINALS, explain
+
+    # cronsim would end each of these in "th".
+    endings = {1: "st", 2: "nd", 3: "rd"}
+    ORDINALS.update(
+        {t + n: f"{t + n}{end}" for t in range(20, 60, 10) for n, end in endings.items()}
+    )
+    minute, hour, day, month, weekday = expression.split()
+    fields, only = parse_cron(expression), ""
+    if fields.day_and and "*" not in (day, weekday):
+        days = tuple(each for each in DAYS if each in fields.days)
+        weekdays = [each for each in WEEKDAYS if {each + 1, (each + 1) % 7} & fields.weekdays]
+        only = " " + _both_days(days, weekdays)
+        expression = f"{minute} {hour} * {month} *"
+    words = explain(expression)
+    words = words.replace(" every day", "") if only else words
+    return words[0].lower() + words[1:] + only
+
+
+def _both_days(days: tuple[int, ...], weekdays: Sequence[int]) -> str:
+    from renderers.fields import write_field
+
+    for week, name in enumerate(("first", "second", "third", "fourth")):
+        if days == DAYS[week * 7 : week * 7 + 7]:
+            return f"on the {name} {listed(_DAY_NAMES[day] for day in weekdays)} of the month"
+    dates = "" if days == DAYS else f", if it is day {write_field(days, DAYS, '-')} of the month"
+    return f"on {days_in_words(weekdays)}{dates}"
 
 
 def days_in_words(days: Sequence[int]) -> str:

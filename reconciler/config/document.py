@@ -10,7 +10,7 @@ from ruamel.yaml import events
 from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import MarkedYAMLError
 
-from reconciler.config.problems import Problems, short
+from reconciler.config.problems import InvalidFile, LineProblem, Problems, short
 from reconciler.config.syntax import QUOTE_IT, explain
 
 MAX_BYTES = 4 * 1024 * 1024
@@ -52,6 +52,12 @@ class Node:
         """For a key, the end of its value."""
 
 
+class Unparsable(InvalidFile):
+    def __init__(self, invalid: InvalidFile, stop: LineProblem) -> None:
+        super().__init__(invalid.path, invalid.problems)
+        self.stop = stop
+
+
 class Alias(NamedTuple):
     name: str
     line: int
@@ -90,8 +96,9 @@ def compose(text: str, problems: Problems) -> tuple[Node | None, list[Alias]]:
     try:
         return composer.document(), composer.aliases
     except MarkedYAMLError as error:
-        line, problem, _ = explain(error, text)
-        raise problems.fatal(line, *problem) from None
+        found = explain(error, text)
+        invalid = problems.fatal(found.line, *found.problem)
+        raise Unparsable(invalid, found) from None
 
 
 class _Composer:

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from reconciler.config.config import Config, Machine, digest_of, this_machine
-from reconciler.config.document import MAX_BYTES, MAX_VALUES, Node, compose, decode
+from reconciler.config.document import MAX_BYTES, MAX_VALUES, Node, Unparsable, compose, decode
 from reconciler.config.layers import Layer, Reader, Setting
 from reconciler.config.merge import Merged, matches, overrides_of
-from reconciler.config.problems import LineProblem, Problems
+from reconciler.config.problems import InvalidFile, LineProblem, Problems
 from reconciler.config.resolve import Resolver
 from reconciler.config.rules import contradictions
+from reconciler.config.slips import find_slip
+from reconciler.config.syntax import Misfit
 from reconciler.config.values.names import SYSTEMS, job_name
 from reconciler.config.values.simple import BOOLEANS
 from reconciler.errors import CannotProceed
@@ -34,6 +36,25 @@ def read(path: Path) -> bytes:
 
 def parse(data: bytes, path: Path, machine: Machine | None = None) -> Config:
     """Reads `data` as if it were saved at `path`."""
+    try:
+        return _parse(data, path, machine)
+    except Unparsable as error:
+        if not isinstance(error.stop, Misfit):
+            raise
+        text = decode(data, Problems(path))
+        slip = find_slip(text, error.stop.line, lambda text: _count_problems(text, path, machine))
+        raise (InvalidFile(path, [slip]) if slip else error) from None
+
+
+def _count_problems(text: str, path: Path, machine: Machine | None) -> int | None:
+    try:
+        _parse(text.encode(), path, machine)
+    except InvalidFile as error:
+        return None if isinstance(error, Unparsable) else len(error.problems)
+    return 0
+
+
+def _parse(data: bytes, path: Path, machine: Machine | None) -> Config:
     problems = Problems(path)
     root, _ = compose(decode(data, problems), problems)
     if root is None or not isinstance(root.value, dict):

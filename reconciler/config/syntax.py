@@ -13,6 +13,10 @@ _NO_COLON = r" *[a-z0-9_-]+(?::[!-~]| *=|\uff1a| [^:]*$|$)"
 _PAIR = re.compile(r"[ -]*(?:([\w-]{1,64}):(?:[ \t]+|$))?(.*)")
 
 
+class Misfit(LineProblem):
+    """A line that does not fit those above it, one of which may be the wrong one."""
+
+
 def explain(error: MarkedYAMLError, text: str) -> LineProblem:
     lines = re.split(r"\r\n|\r|\n", text.rstrip("\r\n"))
     problem, context = str(error.problem), str(error.context)
@@ -43,7 +47,9 @@ def explain(error: MarkedYAMLError, text: str) -> LineProblem:
         return at_line(index + 1, "the line is not `key: value`", fix)
     if "block" in context or "mapping values" in problem or "document start" in problem:
         fix = f"{_INDENT} Check the line above too."
-        return at_line(index + 1, "the line's indentation does not fit the lines above", fix)
+        return Misfit(
+            *at_line(index + 1, "the line's indentation does not fit the lines above", fix)
+        )
     return at_line(index + 1, f"this is not valid YAML: {problem}", _QUOTE_OR_BLOCK)
 
 

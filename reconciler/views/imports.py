@@ -17,6 +17,8 @@ def proposal_lines(proposal: Proposal) -> Iterator[str]:
     if not proposal.candidates:
         jobs = f"no claude-jobs job in {short_path(str(root()))}"
         yield from folded("", f"Nothing to import: {jobs}, and no hand-made heartbeat-* entry.")
+        how = "put `# heartbeat-NAME` above a cron line, or rename a timer, agent or task to that"
+        yield from folded("", f"To bring in an entry of your own, {how}.")
     else:
         yield f"File  {proposal.draft.path}" + ("" if proposal.draft.saved else "  (new)")
     for candidate in proposal.candidates:

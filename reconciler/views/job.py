@@ -133,6 +133,8 @@ def _launch(job: Job) -> Iterator[Fact]:
 def _gates(job: Job) -> Iterator[str]:
     if job.quiet_file:
         yield f"{short_path(job.quiet_file, job.workdir)} does not exist"
+    if job.only_if:
+        yield f"{_quoted(job.only_if)} says yes"
     if job.precheck:
         yield f"{_quoted(job.precheck)} succeeds"
     changes = [f"{listed(job.watch)} changed"] if job.watch else []

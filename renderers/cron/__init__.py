@@ -1,5 +1,6 @@
 """The user's crontab, read and written through the `crontab` program."""
 
+import os
 import re
 import shutil
 import sys
@@ -15,6 +16,8 @@ from renderers.scheduler import Scheduler, SchedulerError
 MOST_LINES = 10_000
 """Debian's `crontab` refuses a longer table."""
 PID_FILES = (Path("/var/run/crond.pid"), Path("/var/run/cron.pid"))
+BUSYBOX_LINES = 255
+"""Of a user other than root. Its cron passes over the rest, and `crontab` does not say so."""
 
 # Vixie cron and its heirs, then BusyBox.
 _NO_TABLE = re.compile(
@@ -53,6 +56,7 @@ class Cron(Scheduler):
         before = list_table()
         after = table.edit(before, install, remove)
         if after != before:
+            _check_is_read_whole(before, after)
             # crontab has no lock, so look once more just before replacing the whole table.
             if list_table() != before:
                 raise SchedulerError(
@@ -74,6 +78,18 @@ class Cron(Scheduler):
 
     def start(self, entry: Entry) -> None:
         start_detached(entry.command)
+
+
+def _check_is_read_whole(before: bytes, after: bytes) -> None:
+    was, count = (len(re.findall(rb"(?m)^[ \t]*[^#\s]", text)) for text in (before, after))
+    if sys.platform == "win32" or count <= max(was, BUSYBOX_LINES) or os.getuid() == 0:
+        return
+    # Alpine's set-uid wrapper is bbsuid.
+    if Path(shutil.which("crontab") or "").resolve().name in ("busybox", "bbsuid"):
+        raise SchedulerError(
+            f"BusyBox's cron reads {BUSYBOX_LINES} lines of a crontab, and this would have {count}",
+            "apply fewer jobs, or choose another scheduler",
+        )
 
 
 def list_table() -> bytes:
@@ -106,7 +122,9 @@ def _names_running_cron(pid_file: Path) -> bool:
         pid = int(pid_file.read_text())
         if not Path("/proc/1/stat").exists():
             return True  # other users' processes are hidden, so the file is all there is to go by
-        return bool(re.match(rb"\d+ \(crond?\) [^Z]", Path(f"/proc/{pid}/stat").read_bytes()))
+        return bool(
+            re.match(rb"\d+ \((crond?|busybox)\) [^Z]", Path(f"/proc/{pid}/stat").read_bytes())
+        )
     except PermissionError:
         return True
     except (OSError, ValueError):

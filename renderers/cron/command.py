@@ -8,6 +8,8 @@ from renderers.scheduler import SchedulerError
 
 # A run keeps its own records, and cron would mail whatever it printed.
 _SILENCE = " >/dev/null 2>&1"
+# BusyBox's cron cuts a line at any #, even inside quotes.
+_HASH = "\"$(printf '\\43')\""
 
 _BEFORE_COMMENT = re.compile(r"""(?:[^'"\\#]+|'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<!\s)#|[^#])*""")
 _BEFORE_INPUT = re.compile(r"(?:[^\\%]+|\\.?)*")
@@ -30,8 +32,8 @@ def write_command(arguments: tuple[str, ...]) -> str:
 def _quote(argument: str) -> str:
     # Crons disagree on whether they strip the backslash from \% and \\. So a % goes outside
     # the quotes, where the shell reads it alike either way, and no two backslashes touch.
-    pieces = re.findall(r"%|[^%\\]*\\|[^%\\]+", argument) or [""]
-    return "".join(r"\%" if piece == "%" else shlex.quote(piece) for piece in pieces)
+    pieces = re.findall(r"[%#]|[^%#\\]*\\|[^%#\\]+", argument) or [""]
+    return "".join({"%": r"\%", "#": _HASH}.get(piece) or shlex.quote(piece) for piece in pieces)
 
 
 def split_comment(text: str) -> tuple[str, str]:
@@ -49,7 +51,7 @@ def split_input(text: str) -> tuple[str, str]:
 @cache
 def read_arguments(shell_line: str) -> tuple[str, ...] | None:
     """The argument list, if the line means no more than one that `write_command` wrote."""
-    if not (match := _ONLY_WORDS.fullmatch(shell_line)):
+    if not (match := _ONLY_WORDS.fullmatch(shell_line.replace(_HASH, "'#'"))):
         return None
     return tuple(_QUOTED.sub(_unquote, word) for word in _WORD.findall(match[1]))
 

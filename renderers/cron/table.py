@@ -10,7 +10,7 @@ line can make another line look like ours.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from renderers.cron.command import read_arguments, split_comment, split_input, write_command
@@ -122,7 +122,7 @@ def _claim(texts: Sequence[str]) -> dict[str, list[Line]]:
         if marker := _MARKER_LINE.match(text):
             tagged[marker[1]].append(Line(number, text, inherited, True))
         elif match := _JOB_LINE.match(text):
-            job_line = JobLine("#" not in match[1], match[2], *split_comment(match[3]))
+            job_line = _job_line(match)
             tag = _OUR_TAG.match(job_line.comment)
             line = Line(number, text, inherited, bool(tag), job_line)
             if tag:
@@ -138,6 +138,19 @@ def _claim(texts: Sequence[str]) -> dict[str, list[Line]]:
             if _BOURNE_SHELL.fullmatch(inherited.get("SHELL", "")):
                 del inherited["SHELL"]
     return hand_made | tagged
+
+
+def unclaimed(table: bytes) -> Iterator[tuple[int, JobLine]]:
+    """The job lines that belong to no entry, each with its number from 1."""
+    texts = _split(table)
+    claimed = {line.number for lines in _claim(texts).values() for line in lines}
+    for number, text in enumerate(texts):
+        if number not in claimed and (match := _JOB_LINE.match(text)):
+            yield number + 1, _job_line(match)
+
+
+def _job_line(match: re.Match[str]) -> JobLine:
+    return JobLine("#" not in match[1], match[2], *split_comment(match[3]))
 
 
 def times_of(entry: Entry) -> list[str]:

@@ -39,6 +39,8 @@ def pass_gates(run: Run, *, force: bool) -> GateResult:
                 "restore it, or correct `workdir` and apply",
             )
         )
+    if not force and not _is_wanted(run, timeout):
+        raise Halt(QUIET)
     if not force and (output := _precheck(run, timeout)):
         findings["precheck_output"] = output
     if job.checklist:
@@ -62,6 +64,17 @@ def _as_gate() -> Iterator[None]:
         if halt.verdict.cause in (Cause.TIMEOUT, Cause.SLEPT, Cause.PROGRAM):
             raise Halt(fail(Cause.GATE, *halt.verdict.problem)) from None
         raise
+
+
+def _is_wanted(run: Run, timeout: float) -> bool:
+    if run.job.only_if is None:
+        return True
+    with _as_gate():
+        finished = run.execute("only_if", run.job.only_if, timeout)
+    # To `test`, `grep` and their like, 2 is an error and no answer.
+    if finished.code < 0 or finished.code in (2, 255, *_CRASHES):
+        raise Halt(fail(Cause.GATE, finished.complaint("only_if"), "correct the command"))
+    return not finished.code
 
 
 def _precheck(run: Run, timeout: float) -> str:

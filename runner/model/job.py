@@ -76,6 +76,7 @@ class Job(NamedTuple):
     watch: tuple[str, ...] = ()
     """Globs with forward slashes: relative to `workdir`, or absolute."""
     watch_command: Command | None = None
+    only_if: Command | None = None
     precheck: Command | None = None
     quiet_file: str | None = None
 

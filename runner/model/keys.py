@@ -161,6 +161,7 @@ JOB_KEYS = {
     "watch_command": _optional(
         Type.COMMAND, "The job works only if this command's output changed.", Role.GATE
     ),
+    "only_if": _optional(Type.COMMAND, "A test. When it says no, the run is quiet.", Role.GATE),
     "precheck": _optional(Type.COMMAND, "A command that must succeed first.", Role.GATE),
     "quiet_file": _optional(Type.PATH, "Runs are skipped while this file exists.", Role.HOLD),
     **_only(

@@ -182,7 +182,7 @@ def test_systemd_directives_become_keys(timer, service, keys):
     ("timer", "service", "cause"),
     [
         ("OnCalendar=*:*:30", "ExecStart=/bin/true", "OnCalendar=*:*:30"),
-        ("OnCalendar=Mon *-*-1..7 9:00", "ExecStart=/bin/true", "one schedule"),
+        ("OnCalendar=Mon *-*-8..14 9:00", "ExecStart=/bin/true", "one schedule"),
         ("OnCalendar=daily\nUnit=other.service", "", "other.service"),
         ("OnCalendar=daily", "ExecStart=/bin/a\nExecStart=/bin/b", "no single command"),
         ("OnCalendar=daily", "ExecStart=/bin/a ; /bin/b", "no single command"),

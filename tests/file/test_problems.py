@@ -141,7 +141,7 @@ def test_all_problems_come_together_in_order_and_a_shared_one_once():
         """)
     assert str(caught.value).replace("/project/", "").splitlines() == [
         "heartbeats.yaml:1: jobs a, b: `every: 2m` would prompt an agent 720 times a day",
-        "    Write `5m` or more, or add a gate: `watch`, `watch_command` or `precheck`.",
+        "    Write `5m` or more, or add a gate: `watch`, `watch_command`, `only_if` or `precheck`.",
         "heartbeats.yaml:3: `tiemout` is not a key here",
         "    Did you mean `timeout`?",
         "heartbeats.yaml:4: `days: frday` does not name days of the week",

@@ -9,7 +9,7 @@ from runner.model import parse_cron
 
 _LAST = (59, 23, 31, 12, 7)
 _FIELDS = "Write minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-7 or `mon`)."
-_TERM = r"(\*|([0-9]+|[a-z]{3})(-([0-9]+|[a-z]{3}))?)(/[0-9]+)?"
+_TERM = r"(\*|([0-9]+|[a-z]{3})(-([0-9]+|[a-z]{3}))?)(/[0-9]{1,9})?"
 
 
 def cron(text: str) -> str:
@@ -23,9 +23,11 @@ def cron(text: str) -> str:
     fields = expression.split()
     if len(fields) != len(_LAST):
         raise BadValue(f"needs 5 fields and has {len(fields)}", _FIELDS)
-    for field, last in zip(fields, _LAST, strict=True):
+    # A long step is how people start a field with `*`, so that day and weekday both count.
+    joins_days = "*" not in (fields[2], fields[4])
+    for place, (field, last) in enumerate(zip(fields, _LAST, strict=True)):
         for term in field.split(","):
-            _check_term(term, last)
+            _check_term(term, last, may_overstep="," in field or (joins_days and place in (2, 4)))
     try:
         parse_cron(expression)
     except CronSimError as error:
@@ -35,7 +37,7 @@ def cron(text: str) -> str:
     return expression
 
 
-def _check_term(term: str, last: int) -> None:
+def _check_term(term: str, last: int, *, may_overstep: bool) -> None:
     found = re.fullmatch(_TERM, term)
     if not found:
         fix = "Use numbers, three-letter names and `* , - /`. There is no `L`, `W`, `#` or `?`."
@@ -43,6 +45,6 @@ def _check_term(term: str, last: int) -> None:
     start, end, step = found[2], found[3], found[5]
     if step and start and not end:
         raise BadValue("has a step without a range", f"Write `{start}-{last}{step}`.")
-    if step and int(step[1:]) > last + 1:
+    if step and int(step[1:]) > last + 1 and not may_overstep:
         fix = "A step starts again with each hour, day or month. For even gaps, use `every`."
         raise BadValue(f"has the step `{step}`, which is longer than its field", fix)

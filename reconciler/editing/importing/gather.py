@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from reconciler.editing.importing.claude_jobs import claude_jobs
 from reconciler.editing.importing.found import Found
-from reconciler.editing.importing.hand_made import crontab_entries, hand_made
+from reconciler.editing.importing.hand_made import crontab_entries, hand_made, untagged
 from renderers import scheduler_named
 from renderers.cron import list_table
 
@@ -31,4 +31,4 @@ def gather() -> Gathered:
     # A crontab can be read while the daemon is down, and fires once it is up.
     crontab = list_table() if shutil.which("crontab") else b""
     found += hand_made("cron", crontab_entries(crontab), crontab)
-    return Gathered([*claude_jobs(crontab, unread), *found], unread)
+    return Gathered([*claude_jobs(crontab, unread), *found, *untagged(crontab)], unread)

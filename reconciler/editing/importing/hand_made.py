@@ -1,6 +1,5 @@
 """`heartbeat-*` entries that heartbeats did not make, each as a `command` job."""
 
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -8,21 +7,42 @@ from typing import Any
 from reconciler.config.paths import portable_path
 from reconciler.editing.importing import leftovers
 from reconciler.editing.importing.found import Found, Leftover, Untranslatable
+from reconciler.editing.importing.guards import split_guarded
 from reconciler.editing.importing.native import Reading, from_cron, from_launchd, from_task
 from reconciler.editing.importing.times import interval_keys, schedule_keys
 from reconciler.editing.importing.units import from_systemd
 from renderers.cron import table
 from renderers.entry import Entry
-from runner.model import duration, one_line
-from runner.process import as_plain_sh, words_of
+from runner.model import Command, duration, one_line
+from runner.process import as_plain_sh
 
 NO_DEADLINE = "1d"
 """Every run has one. The default would cut short a long backup that used to finish."""
 
+_SHELL = re.compile(r"(.*/)?(ba|da|k|z)?sh")
+_CLAUDE = re.compile(r"""(?<![\w.=-])claude["']?(\s|$)""")
+
 
 def crontab_entries(crontab: bytes) -> dict[str, Entry]:
     """A read of the scheduler hides a hand-made line behind an applied job of its name."""
-    return table.parse(re.sub(rb"(?m)^.*# \[heartbeat-[\w.-]+\].*\n?", b"", crontab))
+    return table.parse(_without_ours(crontab))
+
+
+def untagged(crontab: bytes) -> Iterator[Found]:
+    """Lines that start Claude Code, and that their owner has not handed over with a name."""
+    for number, line in table.unclaimed(_without_ours(crontab)):
+        if line.live and _calls_claude(line.command) and "claude-jobs:" not in line.comment:
+            found = Found(f"line-{number}", "cron", f"line {number}")
+            found.obstacle = (
+                f"It starts claude at `{line.times}`, but only a line that is named as ours is "
+                "touched. To bring it in, run `crontab -e`, put `# heartbeat-NAME` on a line of "
+                "its own just above it, and import again."
+            )
+            yield found
+
+
+def _without_ours(crontab: bytes) -> bytes:
+    return re.sub(rb"(?m)^.*# \[heartbeat-[\w.-]+\].*", b"", crontab)
 
 
 def hand_made(scheduler: str, entries: Mapping[str, Entry], crontab: bytes) -> Iterator[Found]:
@@ -61,6 +81,25 @@ def _leftover(scheduler: str, entry: Entry) -> Leftover:
     return leftover if "label" in entry.settings else leftover._replace(pruned_as=entry.job)
 
 
+def _work(command: Command, *, may_split: bool) -> dict[str, Command]:
+    """The `command`, and the `only_if` that a shell line may begin with."""
+    if isinstance(command, str) or len(command) != 3:
+        return {"command": command}
+    shell, flags, line = command
+    if not (_SHELL.fullmatch(shell) and re.fullmatch("-l?c", flags)):
+        return {"command": command}
+    guarded = split_guarded(line) if may_split else None
+    is_ours = (shell, flags) == ("/bin/sh", "-c")
+    return {
+        key: as_plain_sh(text) if is_ours else (shell, flags, text)
+        for key, text in (guarded._asdict() if guarded else {"command": line}).items()
+    }
+
+
+def _calls_claude(command: Command) -> bool:
+    return bool(_CLAUDE.search(command if isinstance(command, str) else " ".join(command)))
+
+
 def _fields(entry: Entry, reading: Reading, notes: list[str]) -> dict[str, Any]:
     if not reading.command:
         raise Untranslatable("It has no single command that could be read.")
@@ -71,12 +110,12 @@ def _fields(entry: Entry, reading: Reading, notes: list[str]) -> dict[str, Any]:
     elif reading.interval:
         fields = interval_keys(reading.interval, notes)
     else:
-        raise Untranslatable("It has no repeating time of day or interval that could be read.")
-    command, variables = reading.command, dict(reading.variables)
-    if not isinstance(command, str) and len(command) == 3 and command[:2] == ("/bin/sh", "-c"):
-        command = as_plain_sh(command[2])
+        raise Untranslatable(reading.why_no_times)
+    variables = dict(reading.variables)
+    fields |= _work(reading.command, may_split="only_if" not in reading.keys)
+    if "only_if" in fields:
+        notes.append("Its leading test is now `only_if`: when that says no, the run is quiet.")
     fields |= {
-        "command": command,
         "workdir": portable_path(reading.workdir),
         "timeout": NO_DEADLINE,
     }
@@ -95,7 +134,7 @@ def _fields(entry: Entry, reading: Reading, notes: list[str]) -> dict[str, Any]:
     notes += (
         f"Not carried over: {one_line(f'{name} ({value})', 200)}." for name, value in lost.items()
     )
-    if "claude" in map(os.path.basename, words_of(command)):
+    if _calls_claude(reading.command):
         notes.append(
             "As a `command`, claude runs with no fence, budget or receipt. For those, use `prompt`."
         )

@@ -7,9 +7,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import fromstring
+from xml.etree.ElementTree import Element, fromstring
 
 from reconciler.editing.importing.found import Untranslatable
+from reconciler.editing.importing.triggers import pinned_zone, why_no_times
 from renderers.cron.table import times_of
 from renderers.cron.times import AT_LOGIN, read_times
 from renderers.entry import Entry, Pattern
@@ -26,7 +27,7 @@ _LAUNCHD_UNDERSTOOD = {
 _TASK_UNDERSTOOD = {
     *("when already running", "priority", "starts on demand", "can be ended by force"),
     *("starts in RemoteApp", "hidden", "time limit", "catches up", "working directory"),
-    *("interval", "random delay", "expires", "seconds past the minute"),
+    *("interval", "random delay", "expires", "seconds past the minute", "pinned to"),
 }
 OUTPUT_NOTE = "Its output now goes to `heartbeats logs`, and no longer to {}."
 
@@ -43,6 +44,7 @@ class Reading:
     lost: dict[str, str] = field(default_factory=dict)
     """Settings that no key stands for."""
     notes: list[str] = field(default_factory=list)
+    why_no_times: str = "It has no repeating time of day or interval that could be read."
 
 
 def from_cron(entry: Entry, crontab: bytes) -> Reading:
@@ -57,6 +59,8 @@ def from_cron(entry: Entry, crontab: bytes) -> Reading:
     above = os.fsdecode((b"\n" + crontab + b"\n").partition(b"\n" + last_line + b"\n")[0])
     variables = {name: value for name, _, value in _CRON_VARIABLE.findall(above)}
     command = (variables.pop("SHELL", "/bin/sh"), *entry.command[1:])
+    # cronie's option to mail only a failure is no part of the command.
+    command = (*command[:-1], re.sub(r"^-n\s+", "", command[-1]))
     reading = Reading(command, entry.wakes, variables.get("HOME", str(Path.home())))
     reading.keys["catch_up"] = False
     if zone := variables.pop("CRON_TZ", ""):
@@ -119,16 +123,21 @@ def from_task(entry: Entry) -> Reading:
         for name, text in settings.items()
         if name not in _TASK_UNDERSTOOD and OURS.get(name) != text
     }
-    _check_quotes_survive(entry)
+    [content] = entry.native.values()
+    task = fromstring(content)
+    if not (reading.wakes or reading.interval):
+        reading.why_no_times = why_no_times(task)
+    elif reading.wakes and (zone := pinned_zone(task)):
+        reading.keys["timezone"] = zone
+    _check_quotes_survive(entry, task)
     return reading
 
 
-def _check_quotes_survive(entry: Entry) -> None:
+def _check_quotes_survive(entry: Entry, task: Element) -> None:
     """cmd.exe reads quotes by rules of its own, which an argument list cannot always say."""
     if not entry.command or not re.search(r"(?i)(^|\\)cmd(\.exe)?$|\.(cmd|bat)$", entry.command[0]):
         return
-    [content] = entry.native.values()
-    written = fromstring(content).findtext("{*}Actions/{*}Exec/{*}Arguments", "")
+    written = task.findtext("{*}Actions/{*}Exec/{*}Arguments", "")
     plainly_quoted = re.sub(r'(?<!\S)"([\w:\\./-]+)"(?!\S)', r"\1", written)
     if plainly_quoted.split() != command_line.join(entry.command)[1].split():
         raise Untranslatable("Its quotes are meant for cmd.exe. Put the command in a .cmd file.")

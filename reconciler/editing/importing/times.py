@@ -66,14 +66,29 @@ def _keys(times: list[int], dates: list[Dates]) -> dict[str, Any] | None:
     return {"at": at if at[1:] else at[0], **days}
 
 
+def _day_and_weekday(dates: Dates) -> str | None:
+    """To cron they mean either one, unless one starts with a `*`, which brings its first value."""
+    days, months, weekdays = dates
+    from_sunday = [(day + 1) % 7 for day in weekdays]
+    day, month, weekday = (
+        write_field(*pair, "-")
+        for pair in ((days, DAYS), (months, MONTHS), (from_sunday, WEEKDAYS))
+    )
+    if 1 in days:
+        return f"*/100,{day} {month} {weekday}"
+    return f"{day} {month} */100,{weekday}" if 0 in from_sunday else None
+
+
 def _cron(times: list[int], dates: list[Dates]) -> str | None:
     minutes, hours = {time % 60 for time in times}, {time // 60 for time in times}
     months = {each[1] for each in dates}
     if len(minutes) * len(hours) != len(times) or len(months) > 1:
         return None
-    # To cron, a day of the month with a weekday means either one, and never both.
     if any(days != DAYS and weekdays != WEEKDAYS for days, _, weekdays in dates):
-        return None
+        both = None if dates[1:] else _day_and_weekday(dates[0])
+        return (
+            both and f"{write_field(minutes, MINUTES, '-')} {write_field(hours, HOURS, '-')} {both}"
+        )
     days = {day for each in dates if each[0] != DAYS for day in each[0]}
     weekdays = {(day + 1) % 7 for each in dates if each[0] == DAYS for day in each[2]}
     if len(days) == len(DAYS) or len(weekdays) == len(WEEKDAYS):

@@ -2,6 +2,7 @@
 
 import getpass
 import re
+import shlex
 from pathlib import Path
 
 from reconciler.editing.importing.found import Untranslatable
@@ -10,12 +11,13 @@ from renderers.entry import Entry, Pattern
 from renderers.systemd.calendar import read_calendar
 from renderers.systemd.command import split_words
 from renderers.systemd.units import Directives, read_directives
-from runner.model import duration
+from runner.model import Command, duration
+from runner.process import as_plain_sh
 
 _WITHOUT_EFFECT = re.compile(
     r".* (\[Install\] .*|Description|Documentation|X-.*|AccuracySec|SyslogIdentifier)"
 )
-_NEEDED = re.compile(r"ExecStartPre|ExecCondition|EnvironmentFile|(Condition|Assert)(?!ACPower).*")
+_NEEDED = re.compile(r"ExecStartPre|EnvironmentFile|(Condition|Assert)(?!ACPower).*")
 _ZONE = re.compile(r"(.+) (UTC|[A-Za-z]+/[\w/+-]+)")
 _UNITS = {
     name: seconds
@@ -48,6 +50,7 @@ def from_systemd(entry: Entry) -> Reading:
     starts = left.pop("service [Service] ExecStart", [])
     if len(starts) == 1:
         reading.command = _command(starts[0], reading.variables)
+    reading.keys |= _only_if(left.pop("service [Service] ExecCondition", []), reading.variables)
     if zone:
         reading.keys["timezone"] = zone
     gaps = (take(f"timer [Timer] OnUnit{state}Sec") for state in ("Active", "Inactive"))
@@ -122,6 +125,15 @@ def _command(text: str, variables: dict[str, str]) -> tuple[str, ...]:
             filled = re.sub(r"\$\$|\$\{(\w+)\}", lambda use: value(use[1]) if use[1] else "$", word)
             arguments.append(filled)
     return tuple(arguments)
+
+
+def _only_if(conditions: list[str], variables: dict[str, str]) -> dict[str, Command]:
+    commands = [_command(text, variables) for text in conditions]
+    if not all(commands) or any(re.match("[+!]*-", text) for text in conditions):
+        raise Untranslatable("Its ExecCondition= could not be read. Move that into a script.")
+    if commands[1:]:
+        return {"only_if": as_plain_sh(" && ".join(map(shlex.join, commands)))}
+    return {"only_if": commands[0]} if commands else {}
 
 
 def _filled(text: str) -> str:
