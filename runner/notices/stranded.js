@@ -58,7 +58,11 @@ function check(python, mark) {
     var works = starts(python), stranded = false;
     if (!works) {
         // The second try outlasts an upgrade that is going on.
-        WScript.Sleep(3000);
+        try {
+            WScript.Sleep(3000);
+        } catch (error) {
+            // Wine cannot sleep.
+        }
         works = starts(python);
     }
     if (works) {

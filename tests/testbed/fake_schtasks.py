@@ -279,6 +279,8 @@ def start(state, action):
         for tag in ("Command", "Arguments")
     )
     program = program.strip('"')
+    # Wine's wscript knows an engine only by the script's ending.
+    arguments = arguments.replace("//E:JScript ", "")
     command = f'"{program}" {arguments}' if os.name == "nt" else [program, *words_in(arguments)]
     # As on Windows, a program that is missing is no error here.
     if os.path.exists(program):

@@ -16,7 +16,7 @@ def test_the_watchdogs_task_reports_a_python_that_no_longer_finds_heartbeats(tmp
     assert user.lines("a") == []
     (scripts.parent / "Lib" / "site-packages" / "heartbeats.pth").unlink()
     user.fire("watchdog")
-    eventually((user.state / "watchdog" / "stranded-told").exists, 60)
+    eventually((user.state / "watchdog" / "stranded-1").exists, 60)
     record = load_state(user.folder("a"), None).last
     assert record.cause == Cause.STRANDED
     assert [str(user.line("a")), *map(str, user.lines("a"))] == [record.line] * 2
