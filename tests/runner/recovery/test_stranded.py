@@ -117,12 +117,12 @@ def test_a_python_that_is_back_at_the_second_try_is_not_reported(user):
 
 def test_jobs_that_would_not_run_or_have_another_python_are_left_alone(user):
     user.heartbeats("apply", "--yes", "-f", user.write({"other": JOB}, user.work / "other.yaml"))
-    install = Install(user, {"a": JOB, "off": JOB | {"enabled": False}, "paused": JOB})
+    install = Install(user, {"a": JOB, "stopped": JOB | {"enabled": False}, "paused": JOB})
     user.heartbeats("pause", "paused")
     install.lose_package()
     install.guard()
     assert install.is_reported()
-    assert [user.lines(job) for job in ("other", "off", "paused")] == [[], [], []]
+    assert [user.lines(job) for job in ("other", "stopped", "paused")] == [[], [], []]
 
 
 def test_a_desktop_that_was_away_is_told_in_the_next_round(user):
