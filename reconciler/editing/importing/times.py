@@ -70,10 +70,8 @@ def _day_and_weekday(dates: Dates) -> str | None:
     """To cron they mean either one, unless one starts with a `*`, which brings its first value."""
     days, months, weekdays = dates
     from_sunday = [(day + 1) % 7 for day in weekdays]
-    day, month, weekday = (
-        write_field(*pair, "-")
-        for pair in ((days, DAYS), (months, MONTHS), (from_sunday, WEEKDAYS))
-    )
+    day, month = write_field(days, DAYS, "-"), write_field(months, MONTHS, "-")
+    weekday = write_field(from_sunday, WEEKDAYS, "-")
     if 1 in days:
         return f"*/100,{day} {month} {weekday}"
     return f"{day} {month} */100,{weekday}" if 0 in from_sunday else None
