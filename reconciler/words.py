@@ -7,10 +7,27 @@ from datetime import date, datetime
 from itertools import groupby
 
 from renderers.entry import DAYS, HOURS, WEEKDAYS, Pattern
-from runner.model import DAY, WEEK, Command, Schedule, counted, duration, masked_command, parse_cron
+from runner.model import (
+    DAY,
+    WEEK,
+    Command,
+    Job,
+    Schedule,
+    counted,
+    duration,
+    masked_command,
+    parse_cron,
+)
 
 _DAY_NAMES = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _NAMED_DAYS = {(0, 1, 2, 3, 4): "weekdays", (5, 6): "weekends"}
+
+
+def when_in_words(job: Job) -> str:
+    schedule = schedule_in_words(job.schedule).strip()
+    if job.follows_at_once:
+        return f"each time that {job.after} has done work {schedule}".strip()
+    return f"{schedule}, if {job.after} has done work since" if job.after else schedule
 
 
 def schedule_in_words(schedule: Schedule) -> str:

@@ -35,6 +35,7 @@ SECTIONS = {
         "run": "Run a job now and print its status line.",
         "runs": "List a job's runs, or show one.",
         "logs": "Show what a run did.",
+        "answer": "Answer a job's question, or approve its run.",
         "pause": "Hold jobs until `resume`.",
         "resume": "Release held jobs.",
         "stop": "End a job's current run.",

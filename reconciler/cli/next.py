@@ -14,7 +14,7 @@ from reconciler.errors import CannotProceed
 from reconciler.planning.actual import readable_job
 from reconciler.planning.desired import DesiredState
 from reconciler.views.terminal import say, say_all, say_json
-from reconciler.words import listed, schedule_in_words
+from reconciler.words import listed, when_in_words
 from runner.model import Job, adopt_zone
 from runner.store import state_home
 
@@ -49,8 +49,11 @@ def command(name: str, count: int, start: str | None, file: Path | None, as_json
         say_json([slot.isoformat() for slot in times])
         return
     switched_off = "" if job.enabled else ", but `enabled` is false"
-    say(f"{name}: {schedule_in_words(schedule)}{switched_off}")
-    say_all([f"  {slot:%a %Y-%m-%d %H:%M %Z}" for slot in times] or ["  no slot is left"])
+    say(f"{name}: {when_in_words(job)}{switched_off}")
+    say_all(
+        [f"  {slot:%a %Y-%m-%d %H:%M %Z}" for slot in times]
+        or ["  it has no slots" if job.follows_at_once else "  no slot is left"]
+    )
 
 
 def _declared(config: Config, name: str) -> Job:

@@ -56,7 +56,7 @@ def command(name: str | None, notify: bool, file: Path | None, as_json: bool) ->
         from reconciler.jobs.announce import send_table
 
         send_table(statuses, lambda rows: click.unstyle("\n".join(status_table(rows, now))), now)
-    sys.exit(int(any(status.needs_person for status in statuses)))
+    sys.exit(int(any(status.is_failing for status in statuses)))
 
 
 def _state_dir_of(file: Path | None) -> Iterator[Path]:

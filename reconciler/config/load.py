@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from reconciler.config.chains import link
 from reconciler.config.config import Config, Machine, digest_of, this_machine
 from reconciler.config.document import MAX_BYTES, MAX_VALUES, Node, Unparsable, compose, decode
 from reconciler.config.layers import Layer, Reader, Setting
@@ -89,7 +90,7 @@ class _File:
         secrets = self.resolver.beside_file(settings.get("secrets"))
         state_dir = self.resolver.beside_file(settings.get("state_dir"))
         jobs: dict[str, Job] = {}
-        elsewhere = {}
+        elsewhere, afters = {}, {}
         for key, node in self.declared():
             if str(key.value) in JOB_KEYS and isinstance(node.value, str | list) and node.value:
                 fix = "Indent it further than the name of its job."
@@ -109,8 +110,11 @@ class _File:
                 found += contradictions(merged, key.line, self.has_secrets)
                 found += self.former_name(name, merged)
                 jobs[name] = self.resolver.job(name, merged, secrets)
+                if merged.get("after"):
+                    afters[name] = merged.settings["after"]
             for problem in found:
                 self.problems.report(problem, name)
+        link(jobs, afters, elsewhere, self.problems)
         options = {key: settings[key].value for key in ("scheduler", "watchdog") if key in settings}
         folder = Path(state_dir) if state_dir else None
         return Config(self.path, jobs, elsewhere, state_dir=folder, **options)

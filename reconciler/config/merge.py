@@ -73,7 +73,9 @@ class Merged:
     def _add(self, layer: Layer, rank: int) -> None:
         named = layer.settings.keys() | layer.broken
         for group in (WHEN, WHAT):
-            if not named.isdisjoint(group):
+            # A job's own `after` says when it runs, in place of a schedule from `defaults`.
+            follows = group is WHEN and rank == self._job_rank and "after" in named
+            if follows or not named.isdisjoint(group):
                 self.broken.difference_update(group)
                 for key in group:
                     self.settings.pop(key, None)
@@ -97,6 +99,10 @@ class Merged:
 
     def _misfits(self) -> Iterator[tuple[str, str, str, str]]:
         """Each key that does not apply, the key that rules it out, the reason and the fix."""
+        if self.get("after") and self.settings.keys().isdisjoint(WHEN):
+            for key in ("days", "jitter", "catch_up", "wake"):
+                if key in self.settings and self.broken.isdisjoint(WHEN):
+                    yield key, "after", "is for a job with a schedule", "Remove it, or add one."
         for when in ("cron", "once"):
             if self.get("days") and when in self.settings:
                 fix = "Use cron's fifth field." if when == "cron" else "Remove `days`."

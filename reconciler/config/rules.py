@@ -47,6 +47,8 @@ def contradictions(job: Merged, line: int, has_secrets: bool) -> list[LineProble
 
 def _missing(job: Merged, line: int) -> Iterator[LineProblem]:
     for group, lack in ((WHEN, "when to run"), (WHAT, "what to do")):
+        if group is WHEN and (job.get("after") or "after" in job.broken):
+            continue
         if job.broken.isdisjoint(group) and job.settings.keys().isdisjoint(group):
             yield choose_one(line, f"nothing says {lack}", "Add", group)
 
@@ -61,7 +63,7 @@ def _interval(job: Merged, schedule: Schedule) -> Iterator[LineProblem]:
     elif schedule.every % DAY and schedule.every > DAY and schedule.active_hours:
         reason = f"is not whole days, so it cannot go with {job.settings['active_hours']}"
         yield every.refused(reason, "Write whole days, or `active_hours: none`.")
-    gated = any(job.get(gate) or gate in job.broken for gate in _LOOKING)
+    gated = job.get("after") or any(job.get(gate) or gate in job.broken for gate in _LOOKING)
     prompts = job.worker not in (None, WorkerKind.COMMAND)
     if schedule.every < SHORTEST_UNGATED and prompts and not gated:
         fix = f"Write `{SHORTEST_UNGATED}m` or more, or add a gate: {one_of(_LOOKING)}."

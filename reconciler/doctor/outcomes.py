@@ -30,6 +30,8 @@ def _trouble(status: JobStatus) -> Finding | None:
             return failing(reason.cause, f"fix any problem above first; then {fix}")
         case JobState.PAUSED if reason and status.applied.job.enabled:
             return Finding(Level.PROBLEM if status.needs_person else Level.NOTE, reason)
+        case JobState.WAITING if reason:
+            return Finding(Level.NOTE, reason)
         case JobState.FAIL if reason and reason.fix:
             return failing(reason.cause, f"remove that cause; {reason.fix}")
         case JobState.FAIL if record:

@@ -5,10 +5,11 @@ import math
 import subprocess
 import time
 from collections.abc import Callable
+from itertools import chain, islice
 
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
-from runner.model import Record, local_time, new_run_id, runner_command
+from runner.model import Answer, Record, local_time, new_run_id, runner_command
 from runner.store import (
     JobFolder,
     Request,
@@ -17,11 +18,12 @@ from runner.store import (
     load_request,
     load_state,
     recent_record,
+    records_back,
     remove,
     save_request,
 )
 from runner.wake.control import bury, current_run
-from runner.wake.sweep import start_through_scheduler
+from runner.wake.starting import start_through_scheduler
 
 POLL_SECONDS = 0.02
 ASK_AGAIN_SECONDS = 3
@@ -94,6 +96,25 @@ def start_run(job: AppliedJob, start: Starter = through_scheduler, *, force: boo
     return request.run_id
 
 
+def start_answered(job: AppliedJob, answer: Answer) -> str:
+    """See the run begin that an answer sets off. Returns its id."""
+
+    def served_by() -> Record | None:
+        running = load_state(job.folder, None).running
+        recent = chain([running] if running else [], islice(records_back(job.folder), 5))
+        return next((record for record in recent if answer.id in record.triggers), None)
+
+    deadline, problem = time.monotonic() + START_SECONDS, None
+    while not problem and time.monotonic() < deadline:
+        problem = start_through_scheduler(job.applied)
+        if _wait(lambda: served_by() is not None, ASK_AGAIN_SECONDS) and (record := served_by()):
+            return record.id
+    why = problem or "see `heartbeats doctor`"
+    raise CannotProceed(
+        f"Your answer is kept, but {job.name} did not start ({why}). It goes on at its next wake."
+    )
+
+
 def wait_for_run(job: AppliedJob, run_id: str, start: Starter = through_scheduler) -> Record:
     while not _wait(lambda: _has_ended(job.folder, run_id), 1):
         if not job.folder.is_locked() and not _has_ended(job.folder, run_id):
@@ -123,7 +144,10 @@ def stop(folder: JobFolder) -> Record | None:
 def _refuse_if_unable(job: AppliedJob, *, needs_entry: bool) -> None:
     name, applied = job.name, job.applied
     if hold := load_hold(job.folder):
-        raise CannotProceed(f"{name} is {hold.reason}. `heartbeats resume {name}` releases it.")
+        reason, fix = hold.problem(name)
+        raise CannotProceed(
+            f"{name} {reason}; {fix}." if hold.awaits_answer else f"{name} is {reason}. {fix}."
+        )
     if applied.ends and applied.has_ended(time.time()):
         raise CannotProceed(f"{name} ended at {local_time(applied.ends)}. Change its `until`.")
     if needs_entry and not applied.job.enabled:

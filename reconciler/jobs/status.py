@@ -7,7 +7,10 @@ from typing import NamedTuple
 from problems import Problem
 from reconciler.jobs.lookup import AppliedJob, open_job
 from runner.model import (
+    ON_TIME,
+    WATCHDOG_ROUND,
     Applied,
+    Cause,
     Hold,
     JobState,
     Record,
@@ -16,6 +19,7 @@ from runner.model import (
     counted,
     first_overdue,
     local_time,
+    queue_due,
     roughly,
 )
 from runner.store import (
@@ -23,6 +27,7 @@ from runner.store import (
     JobFolder,
     load_hold,
     load_ledger,
+    load_queue,
     load_state,
     load_waiting,
     read_text,
@@ -51,6 +56,10 @@ class JobStatus(NamedTuple):
     """The failure that keeps it at FAIL, whatever quiet runs came after."""
 
     @property
+    def is_failing(self) -> bool:
+        return self.needs_person and self.state != JobState.WAITING
+
+    @property
     def can_spend(self) -> bool:
         return bool(self.spent_this_month or (self.applied and self.applied.job.is_metered))
 
@@ -58,6 +67,8 @@ class JobStatus(NamedTuple):
     def record_adds_something(self) -> bool:
         """To what the state and its reason say."""
         record = self.record
+        if record and record.cause in (Cause.QUESTION, Cause.APPROVAL):
+            return self.state != JobState.WAITING
         has_ended_so = record and record.word == Word.ENDED and self.state == JobState.ENDED
         return bool(record and record.ended and not has_ended_so)
 
@@ -83,7 +94,7 @@ def _status(job: AppliedJob, now: float) -> JobStatus:
     hold = load_hold(folder)
     word, reason, needs_person = _state(job, state, hold, is_running, now)
     ledger = load_ledger(folder)
-    stopped = hold or word in (JobState.PAUSED, JobState.ENDED)
+    stopped = hold or word in (JobState.PAUSED, JobState.ENDED, JobState.WAITING)
     return JobStatus(
         job.name,
         word,
@@ -115,13 +126,8 @@ def _state(
     if applied.ends and applied.has_ended(now):
         ended = f"ended at {local_time(applied.ends)}, as `until` says"
         return JobState.ENDED, Problem(ended), False
-    if (slot := first_overdue(applied, state, now)) is not None:
-        if state.hindrance:
-            return JobState.LATE, Problem(state.hindrance.text, state.hindrance.fix), True
-        check = "`heartbeats doctor` looks for the cause"
-        if applied.scheduler == "builtin":
-            check = "is `heartbeats start` running?"
-        return JobState.LATE, Problem(f"the slot of {local_time(slot)} has not run", check), True
+    if lateness := _lateness(job, state, now):
+        return JobState.LATE, lateness, True
     if record is None:
         return JobState.NEW, Problem("has not run yet"), False
     if record.ended is None:
@@ -142,6 +148,24 @@ def _running(job: AppliedJob, record: Record, hold: Hold | None, now: float) -> 
         return Problem(running)
     held = hold.problem(job.name)
     return Problem(f"{running}, but {held.cause}", held.fix)
+
+
+def _lateness(job: AppliedJob, state: State, now: float) -> Problem | None:
+    folder, applied = job
+    due = queue_due(applied, state, None, load_queue(folder), now)
+    # After a wait, or outside its hours, it is the watchdog's next round that starts it.
+    waited = state.retry or applied.job.schedule.active_hours
+    if (slot := first_overdue(applied, state, now)) is not None:
+        cause = f"the slot of {local_time(slot)} has not run"
+    elif due and not state.running and now - due > ON_TIME + (WATCHDOG_ROUND if waited else 0):
+        cause = f"a run that was due at {local_time(due)} has not started"
+    else:
+        return None
+    if state.hindrance:
+        return Problem(state.hindrance.text, state.hindrance.fix)
+    if applied.scheduler == "builtin":
+        return Problem(cause, "is `heartbeats start` running?")
+    return Problem(cause, "`heartbeats doctor` looks for the cause")
 
 
 def _warnings(job: AppliedJob) -> Iterator[Problem]:

@@ -50,7 +50,7 @@ def _differing(
     for name, job in config.jobs.items():
         if name not in listed:
             ends = job.schedule.instant(job.until) if isinstance(job.until, str) else float("inf")
-            if next(job.schedule.after(now), ends) < ends:
+            if (now if job.follows_at_once else next(job.schedule.after(now), ends)) < ends:
                 yield name
         elif applied := jobs.get(name):
             place = (str(folder_for(config, home, name).path), config.watchdog)

@@ -67,13 +67,15 @@ class DesiredState:
         )
 
     def _entry(self, job: Job, marker: Marker) -> Entry:
-        if job.schedule not in self._wakes:
-            self._wakes[job.schedule] = wakes_for(job.schedule, self.now, self.clocks)
+        # An entry needs some wake. This one also starts what a kill has left waiting.
+        schedule = Schedule(every=60) if job.follows_at_once else job.schedule
+        if schedule not in self._wakes:
+            self._wakes[schedule] = wakes_for(schedule, self.now, self.clocks)
         entry = Entry(
             job.name,
             marker,
             runner_command(marker.folder, interpreter()),
-            *self._wakes[job.schedule],
+            *self._wakes[schedule],
             enabled=job.enabled,
             wake_computer=job.wake,
         )
@@ -81,6 +83,8 @@ class DesiredState:
 
 
 def is_over(applied: Applied, now: float) -> bool:
+    if applied.job.follows_at_once:
+        return applied.has_ended(now)
     return next(applied.upcoming(now), None) is None
 
 

@@ -47,7 +47,7 @@ class Field(NamedTuple):
 
 _FOLDER = Field(Part.KEY, "folder", _PATH)
 _ENABLED, _WAKE, _WAS = (Field(Part.KEY, key, JOB_KEYS[key]) for key in ("enabled", "wake", "was"))
-_SCHEDULE = {Field(Part.KEY, name, JOB_KEYS[name]) for name in Schedule._fields}
+_SCHEDULE = {Field(Part.KEY, name, JOB_KEYS[name]) for name in (*Schedule._fields, "after")}
 ENTRY_COMMAND = Field(Part.ENTRY, "command", Key(Type.COMMAND, "", private=True))
 ENTRY_GUARD = Field(Part.ENTRY, "guard", _PATH)
 _ENTRY_ENABLED, _ENTRY_WAKE = Field(Part.ENTRY, "enabled"), Field(Part.ENTRY, "wake")
@@ -132,6 +132,7 @@ def _declared(installed: Installed, other: Installed) -> dict[Field, Any]:
         keys |= {"skill": job.skill or job.playbook, "watchdog": installed.applied.watched}
         budget, env = keys.pop("budget")._asdict(), keys.pop("env")
         fields |= {Field(Part.KEY, n, _KEYS[n]): value for n, value in keys.items() if n in _KEYS}
+        fields[Field(Part.KEY, "followers")] = job.followers
         fields |= {Field(Part.BUDGET, n, BUDGET_KEYS[n]): limit for n, limit in budget.items()}
         fields |= {Field(Part.ENV, name): value for name, value in env.items()}
     return fields

@@ -16,7 +16,8 @@ class Forecast(NamedTuple):
 
 def forecast(applied: Applied, now: float) -> Forecast:
     """The coming 31 days, if every slot did work and spent all that it may."""
-    job, schedule = applied.job, applied.job.schedule
+    job = applied.job
+    schedule = job.pace or job.schedule
     if not job.enabled:
         return Forecast(0, 0)
     if schedule.once or applied.ends:
@@ -34,7 +35,7 @@ def _slots_by_day(schedule: Schedule, first: date) -> tuple[int, ...]:
 
 
 def _counted_slots(applied: Applied, now: float) -> tuple[int, ...]:
-    schedule = applied.job.schedule
+    schedule = applied.job.pace or applied.job.schedule
     last = min(applied.ends or float("inf"), now + MONTH_DAYS * 86400)
     if schedule.once:
         return (int(now < schedule.instant(schedule.once) < last),)

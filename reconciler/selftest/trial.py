@@ -30,7 +30,8 @@ from runner.model import (
     one_line,
 )
 from runner.store import Damaged, JobFolder, lines_back, load_state, locked, make_folder, replace
-from runner.wake.sweep import start_through_scheduler, sweep
+from runner.wake.starting import start_through_scheduler
+from runner.wake.sweep import sweep
 from runner.workers import worker_for
 
 LEAD_SECONDS = 5

@@ -133,7 +133,7 @@ def _action(status: JobStatus) -> str | None:
     """The one thing that can be done next."""
     if status.state == JobState.RUNNING:
         return "stop"
-    if status.state in (JobState.PAUSED, JobState.ENDED):
+    if status.state in (JobState.PAUSED, JobState.ENDED, JobState.WAITING):
         return "resume" if load_hold(status.folder) else None
     return "run" if status.applied else None
 

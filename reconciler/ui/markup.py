@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from reconciler.jobs.timeline import mark_of
-from reconciler.words import moment_in_words, schedule_in_words, short_path
+from reconciler.words import moment_in_words, short_path, when_in_words
 from runner.model import counted, dollars, printable
 from runner.model.keys import job_gates
 
@@ -38,6 +38,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "dollars": dollars,
     "kind": mark_of,
     "moment": moment,
-    "schedule": schedule_in_words,
+    "when": when_in_words,
     "short_path": short_path,
 }

@@ -12,7 +12,7 @@ from reconciler.editing.addition import Addition
 from reconciler.errors import CannotProceed
 from reconciler.views.job import cautions, cost, timing
 from reconciler.views.terminal import Fact, fact_lines, folded, styled
-from reconciler.words import listed, schedule_in_words, short_path
+from reconciler.words import listed, short_path, when_in_words
 
 
 class Removal(NamedTuple):
@@ -62,7 +62,7 @@ def added_json(added: Addition) -> dict[str, Any]:
         "created": added.is_new_file,
         "job": added.job,
         "text": "\n".join(lines_without_secrets(added.lines)),
-        "schedule": schedule_in_words(applied.job.schedule) if applied else None,
+        "schedule": when_in_words(applied.job) if applied else None,
         "next": [applied.job.schedule.local(slot).isoformat() for slot in coming if applied],
         "warnings": list(added.warnings),
     }

@@ -11,8 +11,8 @@ from reconciler.words import (
     listed,
     moment_in_words,
     ruled,
-    schedule_in_words,
     short_path,
+    when_in_words,
 )
 from runner.model import (
     Applied,
@@ -47,6 +47,10 @@ def facts(applied: Applied, now: float, *, has_next: bool = True) -> Iterator[Fa
     yield from _launch(job)
     if gates := list(_gates(job)):
         yield Fact("only if", "; ".join(gates))
+    if job.approval:
+        yield Fact("waits", f"for your yes before each run: `heartbeats answer {job.name}`")
+    if job.followers:
+        yield Fact("then", listed(job.followers))
     if job.verify:
         yield Fact("verify", _quoted(job.verify))
     if job.is_metered:
@@ -63,7 +67,7 @@ def facts(applied: Applied, now: float, *, has_next: bool = True) -> Iterator[Fa
 
 def timing(applied: Applied, now: float) -> Iterator[Fact]:
     job, schedule = applied.job, applied.job.schedule
-    when = schedule_in_words(schedule)
+    when = when_in_words(job)
     if not schedule.timezone and (zone := applied.recorded.environment.get("TZ")):
         when += f" (TZ={zone})"
     when += f", up to {duration(job.jitter)} later" if job.jitter else ""
@@ -72,7 +76,12 @@ def timing(applied: Applied, now: float) -> Iterator[Fact]:
     today = schedule.local(now).date()
     soonest = islice(applied.upcoming(now), 3)
     following = ", ".join(moment_in_words(schedule.local(slot), today) for slot in soonest)
-    yield Fact("next", (following or "never") if job.enabled else "never: `enabled` is false")
+    yield Fact(
+        "next",
+        (following or (f"after {job.after}" if job.follows_at_once else "never"))
+        if job.enabled
+        else "never: `enabled` is false",
+    )
 
 
 def cautions(job: Job) -> Iterator[Fact]:

@@ -14,7 +14,7 @@ from reconciler.planning.plan import Plan, Reason
 from reconciler.views.differences import difference_facts, difference_json, label
 from reconciler.views.job import cautions, cost, facts, timing
 from reconciler.views.terminal import LABEL_WIDTH, Fact, fact_lines, folded, joined, styled, width
-from reconciler.words import listed, schedule_in_words, short_path
+from reconciler.words import listed, short_path, when_in_words
 from renderers import scheduler_named
 from runner.model import Finding, counted, dollars
 
@@ -117,7 +117,7 @@ def change_in_words(change: Change, plan: Plan, columns: int = 100) -> ChangeInW
     changed, about, column = differences(change), list[Fact](), LABEL_WIDTH
     if after is None:
         if before and before.applied:
-            about.append(Fact("was", schedule_in_words(before.applied.job.schedule)))
+            about.append(Fact("was", when_in_words(before.applied.job)))
     elif change.action is Action.CREATE or not (before and before.marker):
         about += facts(after.applied, plan.now) if after.applied else _WATCHDOG_FACTS
     else:
@@ -264,7 +264,7 @@ def _change_json(change: Change, plan: Plan, verbose: bool) -> dict[str, Any]:
     if after and after.applied:
         runs, most = forecast(after.applied, plan.now)
         fields |= {
-            "schedule": schedule_in_words(after.applied.job.schedule),
+            "schedule": when_in_words(after.applied.job),
             "runs_a_month": runs,
             "most_dollars_a_month": round(most, 2),
             "cautions": [fact.text for fact in cautions(after.applied.job)],

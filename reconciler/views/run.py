@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from reconciler.jobs.history import PastRun
 from reconciler.views.terminal import Fact, fact_lines, joined, styled
 from reconciler.words import command_in_words, short_path
-from runner.model import Decision, Record, Word, counted, dollars, duration, local_time
+from runner.model import Decision, Record, Word, counted, dollars, duration, is_answer, local_time
 from runner.workers import Step, StepKind
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
     if not run.folder.path.is_dir():
         return
     reason = f"for the slot of {local_time(record.slot)}" if record.slot else "on request"
+    if record.triggers and not record.slot:
+        reason = "for an answer" if is_answer(record.triggers[0]) else "after its upstream"
     yield Fact("started", f"{local_time(record.started, '%Y-%m-%d %H:%M:%S')}, {reason}")
     if record.ended:
         yield Fact("took", duration(max(record.ended - record.started, 0)))

@@ -15,7 +15,7 @@ LABEL_WIDTH = 9
 _COLOURS = {
     "green": ("OK", "create"),
     "red": ("FAIL", "LATE", "delete", "problem"),
-    "yellow": ("SKIP", "PAUSED", "update", "rename", "warning"),
+    "yellow": ("SKIP", "PAUSED", "WAITING", "update", "rename", "warning"),
     "cyan": ("RUNNING",),
 }
 _COLOUR_OF = {meaning: colour for colour, meanings in _COLOURS.items() for meaning in meanings}

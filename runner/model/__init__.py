@@ -21,9 +21,10 @@ from runner.model.notice import COMMAND, Notice, channel_name, channels_of
 from runner.model.receipt import BadReceipt, Decision, Receipt
 from runner.model.record import Hold, Record, Release, new_run_id, unpacked
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
-from runner.model.slots import ON_TIME, first_overdue, overdue
+from runner.model.slots import ON_TIME, WATCHDOG_ROUND, first_overdue, overdue
 from runner.model.state import State
 from runner.model.text import counted, dollars, duration, local_time, one_line, printable, roughly
+from runner.model.triggers import Answer, is_answer, queue_due
 from runner.model.verdict import Halt
 
 __all__ = [
@@ -35,7 +36,9 @@ __all__ = [
     "SEARCH_DAYS",
     "SECRET_REFERENCE",
     "WATCHDOG",
+    "WATCHDOG_ROUND",
     "WEEK",
+    "Answer",
     "Applied",
     "BadReceipt",
     "Budget",
@@ -68,6 +71,7 @@ __all__ = [
     "first_overdue",
     "holds_token",
     "in_zone_of",
+    "is_answer",
     "is_harmless",
     "local_time",
     "masked",
@@ -80,6 +84,7 @@ __all__ = [
     "parse_cron",
     "passing",
     "printable",
+    "queue_due",
     "roughly",
     "runner_command",
     "shown_value",

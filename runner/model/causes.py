@@ -16,6 +16,7 @@ class JobState(StrEnum):
 
     FAIL = "FAIL"
     LATE = "LATE"
+    WAITING = "WAITING"
     RUNNING = "RUNNING"
     OK = "OK"
     SKIP = "SKIP"
@@ -78,6 +79,9 @@ class Cause(StrEnum):
     OVERLAP = "overlap"
     NOT_STARTED = "not-started"
     UNRECORDED = "unrecorded"
+    QUESTION = "question"
+    APPROVAL = "approval"
+    DECLINED = "declined"
     BUSY = "busy"
     BLOCKED = "blocked"
 
@@ -96,6 +100,9 @@ class Treatment(NamedTuple):
 
 _OUTAGE = Treatment(counts=False, is_retried=True, may_pass=True)
 TREATMENTS = {
+    Cause.APPROVAL: Treatment(is_told=False),
+    Cause.DECLINED: Treatment(is_told=False),
+    Cause.QUESTION: Treatment(is_told=False),
     Cause.BUDGET_DAY: Treatment(told_once_in="%Y-%m-%d"),
     Cause.BUDGET_MONTH: Treatment(told_once_in="%Y-%m"),
     Cause.CONNECTOR: Treatment(may_pass=True),

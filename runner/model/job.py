@@ -55,6 +55,12 @@ class Job(NamedTuple):
     catch_up: bool | int = True
     wake: bool = False
     enabled: bool = True
+    after: str | None = None
+    followers: tuple[str, ...] = ()
+    """The jobs whose `after` names this one."""
+    pace: Schedule | None = None
+    """For a follower with no schedule: that of the job which sets its chain off."""
+    approval: bool = False
 
     prompt: str | None = None
     prompt_file: str | None = None
@@ -116,6 +122,10 @@ class Job(NamedTuple):
     def is_metered(self) -> bool:
         """Whether we start its agent, and so count what it spends against `budget`."""
         return self.worker not in (WorkerKind.COMMAND, WorkerKind.TMUX)
+
+    @property
+    def follows_at_once(self) -> bool:
+        return self.after is not None and not self.schedule.has_slots
 
     @property
     def leaves_receipt(self) -> bool:

@@ -140,6 +140,10 @@ JOB_KEYS = {
     ),
     "wake": Key(Type.BOOLEAN, "Whether to wake the computer, where it can."),
     "enabled": Key(Type.BOOLEAN, "False keeps the entry, switched off."),
+    "after": _optional(
+        Type.LINE, "A job of this file. This one runs each time that it has worked."
+    ),
+    "approval": Key(Type.BOOLEAN, "Whether each run waits for `heartbeats answer`."),
     "hosts": Key(Type.HOSTS, "The host names or systems that get this job."),
     "overrides": Key(Type.OVERRIDES, "Values for one host or system."),
     "prompt": Key(Type.PROSE, "What the agent is asked to do.", Role.WHAT),

@@ -13,10 +13,10 @@ _FIELDS: dict[str, tuple[type, str]] = {
     "run_id": (str, "from the prompt"),
     "ok": (bool, "true only if the whole task is done"),
     "summary": (str, "one short line"),
-    "problem": (str, "if not ok: what stopped you"),
+    "problem": (str, "if not ok: what stopped you, or your question"),
     "report": (str, "longer text for the user, if the task calls for it"),
     "attention": (bool, "true only if the user should be notified"),
-    "decision": (str, "escalate: a person must act before the job runs again"),
+    "decision": (str, "escalate: wait for the user to answer your question"),
     "checkpoint": (str, f"all that the next run needs, under {CHECKPOINT_CHARACTERS} characters"),
 }
 _OWN_DECISIONS = "; complete: the task is finished for good; pause: wait to be resumed"

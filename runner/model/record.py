@@ -29,7 +29,7 @@ class Record(NamedTuple):
     id: str
     started: float
     slot: int | None = None
-    """None for a run that was asked for."""
+    """None for a run that was asked for, or set off by a trigger."""
     ended: float | None = None
     word: Word = Word.FAIL
     cause: Cause = Cause.DIED
@@ -53,6 +53,11 @@ class Record(NamedTuple):
     retry_at: float | None = None
     """When its slot may be tried again."""
     earlier_tries: int = 0
+    triggers: tuple[str, ...] = ()
+    """The ids of the answer and the upstream runs that it serves."""
+    triggers_stay_owed: bool = False
+    question: str | None = None
+    """What it leaves for a person to answer or approve."""
     cli_version: str | None = None
     model: str | None = None
     turns: int | None = None
@@ -81,8 +86,12 @@ class Record(NamedTuple):
         return self.word in (Word.FAIL, Word.SKIP) and treatment_of(self.cause).is_told
 
     @property
+    def is_by_hand(self) -> bool:
+        return self.slot is None and not self.triggers
+
+    @property
     def counts_towards_pause(self) -> bool:
-        is_first_try = self.slot is not None and not self.earlier_tries
+        is_first_try = not (self.is_by_hand or self.earlier_tries)
         return self.word == Word.FAIL and is_first_try and treatment_of(self.cause).counts
 
     @property
@@ -111,6 +120,7 @@ class HoldKind(StrEnum):
     BY_AGENT = "by-agent"
     COMPLETE = "complete"
     ESCALATED = "escalated"
+    APPROVAL = "approval"
     FAILURES = "failures"
     WAKES_ITSELF = "wakes-itself"
     UNKNOWN = "unknown"
@@ -124,6 +134,12 @@ class Hold(NamedTuple):
     since: float = 0
     run_id: str | None = None
     """The run that brought it about."""
+    triggers: tuple[str, ...] = ()
+    """Those of that run, which wait for the answer too."""
+
+    @property
+    def awaits_answer(self) -> bool:
+        return self.kind in (HoldKind.ESCALATED, HoldKind.APPROVAL)
 
     @property
     def needs_person(self) -> bool:
@@ -134,11 +150,18 @@ class Hold(NamedTuple):
         return self.kind == HoldKind.FAILURES and abs(slot - self.since) >= SHORTEST_DAY
 
     def problem(self, job: str) -> Problem:
+        if self.kind == HoldKind.ESCALATED:
+            return Problem(self.reason, f'answer with `heartbeats answer {job} "TEXT"`')
+        if self.kind == HoldKind.APPROVAL:
+            fix = f"approve with `heartbeats answer {job}`, or add --skip to decline"
+            return Problem(self.reason, fix)
         daily = ", and tries once a day" if self.kind == HoldKind.FAILURES else ""
         return Problem(self.reason + daily, f"`heartbeats resume {job}` releases it")
 
     @property
     def state(self) -> JobState:
+        if self.awaits_answer:
+            return JobState.WAITING
         return JobState.ENDED if self.kind == HoldKind.COMPLETE else JobState.PAUSED
 
 

@@ -46,6 +46,10 @@ class Schedule(NamedTuple):
         return ZoneInfo(self.timezone)
 
     @property
+    def has_slots(self) -> bool:
+        return bool(self.every or self.at or self.cron or self.once)
+
+    @property
     def keeps_rhythm(self) -> bool:
         if self.cron:
             return any(field.startswith("*") for field in self.cron.split()[:2])
@@ -85,6 +89,8 @@ class Schedule(NamedTuple):
             slot = self.instant(self.once)
             if (slot > instant) == (step > 0):
                 yield slot
+            return
+        if not self.has_slots:
             return
         # A time skipped just before midnight runs on the next day, so start a day early.
         first = self.local(instant).date().toordinal() - step

@@ -70,7 +70,7 @@ class State(NamedTuple):
             # The limit is over. A slot that waited for it is still not late.
             limit_resets = min(limit_resets, event.started)
         # Whoever has had the work done by hand does not want it done once more.
-        retry = self.retry if event.slot is None and event.cause != Cause.DONE else None
+        retry = self.retry if event.is_by_hand and event.cause != Cause.DONE else None
         return self._replace(
             last=event,
             retry=event if event.retry_at else retry,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from problems import Problem
 from runner.model.causes import Cause, Word
 from runner.model.job import Job
-from runner.model.receipt import BadReceipt, Receipt
+from runner.model.receipt import BadReceipt, Decision, Receipt
 from runner.model.text import one_line
 
 
@@ -86,6 +86,8 @@ def judge(job: Job, run_id: str, outcome: WorkResult) -> Verdict:
             f'the receipt is for run "{other}", not this one',
             f"it must carry the id from {source}",
         )
+    if not receipt.ok and receipt.decision == Decision.ESCALATE:
+        return skip(Cause.QUESTION, f"stopped to ask: {receipt.problem or receipt.summary}")
     if not receipt.ok:
         why = one_line(receipt.problem or receipt.summary, 300) or "no reason given"
         return fail(Cause.NOT_OK, f"the job says it did not finish: {why}", see_logs(job))

@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from runner.model.causes import Cause, Word, treatment_of
+from runner.model.causes import Cause, JobState, Word, treatment_of
 from runner.model.job import Job
 from runner.model.notice import Notice
 from runner.model.record import SHORTEST_DAY, Hold, Record
@@ -62,6 +62,8 @@ def notice_for(
             wanted, alerts = True, alerts._replace(attention=dict(kept))
     if record.cause == Cause.DONE and job.notify_on == "result":
         wanted = True
+    if hold and hold.awaits_answer:
+        return question_notice(job, hold, report), told(alerts, Cause.QUESTION, now, failure=False)
     if not wanted:
         return None, alerts
     if hold:
@@ -71,6 +73,13 @@ def notice_for(
     return notice._replace(
         needs_person=record.attention or bool(hold and hold.needs_person)
     ), alerts
+
+
+def question_notice(job: Job, hold: Hold, report: str | None) -> Notice:
+    reason, fix = hold.problem(job.name)
+    text = "\n\n".join(filter(None, (f"{job.name} {reason}", f"To go on, {fix}", report)))
+    title = f"{job.name}: {JobState.WAITING}"
+    return Notice(hold.run_id or job.name, Word.SKIP, title, text, needs_person=True)
 
 
 def _is_daily(job: Job, record: Record) -> bool:

@@ -14,6 +14,7 @@ from runner.model.job import Command, Period
 from runner.model.local_network import with_denial_named
 from runner.model.record import Record
 from runner.model.text import one_line, roughly
+from runner.model.triggers import Answer
 from runner.model.verdict import Halt, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import job_environment
@@ -48,6 +49,7 @@ class Run:
         self.clock = clock
         self.own_folder = folder.run(record.id)
         self.secrets = Secrets.of(self.job)
+        self.answer: Answer | None = None
         self.capped_by = Period.RUN
         self.transcript: Transcript | None = None
         self.on_tool_call: Callable[[str, str, bool], None] = lambda *_: None

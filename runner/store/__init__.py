@@ -30,6 +30,7 @@ from runner.store.history import events_back, recent_record, records_back
 from runner.store.home import state_home
 from runner.store.ledger import load_ledger
 from runner.store.outbox import load_waiting
+from runner.store.queue import load_queue
 from runner.store.records import read_receipt
 from runner.store.recovery import readable_index, whole_index
 from runner.store.renames import Move, finish_renames, rename_folders
@@ -59,6 +60,7 @@ __all__ = [
     "load_hold",
     "load_index",
     "load_ledger",
+    "load_queue",
     "load_request",
     "load_state",
     "load_waiting",

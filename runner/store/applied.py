@@ -27,6 +27,7 @@ def save_applied(folder: JobFolder, applied: Applied, *, staged: bool = False) -
     """One that is `staged` takes effect when the folder is renamed."""
     job = applied.job
     nested = {"schedule": job.schedule._asdict(), "budget": job.budget._asdict()}
+    nested |= {"pace": job.pace._asdict()} if job.pace else {}
     parts = {"job": job._asdict() | nested, "recorded": applied.recorded._asdict()}
     path = folder.renamed_job if staged else folder.job
     write_json(path, applied._asdict() | parts, durable=True)
@@ -36,6 +37,7 @@ def _build(fields: dict[str, Any]) -> Applied:
     job = _with_tuples(fields["job"])
     job |= {
         "schedule": Schedule(**_with_tuples(job["schedule"])),
+        "pace": Schedule(**_with_tuples(job["pace"])) if job.get("pace") else None,
         "budget": Budget(**job["budget"]),
     }
     fields |= {"job": Job(**job), "recorded": RecordedEnvironment(**fields["recorded"])}

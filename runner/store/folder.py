@@ -33,6 +33,8 @@ class JobFolder:
     seen = FileNamed("seen.json")
     outbox = FileNamed("outbox.json")
     gathered = FileNamed("notices.log")
+    queue = FileNamed("queue")
+    answer_lock = FileNamed("answer.lock")
     hold = FileNamed("hold.json")
     request = FileNamed("request.json")
     process = FileNamed("process.json")

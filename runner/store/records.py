@@ -39,7 +39,8 @@ def record_from(fields: Fields) -> Record:
 
 
 def hold_from(fields: Fields) -> Hold:
-    return Hold(HoldKind(fields.pop("kind")), **fields)
+    kind, triggers = HoldKind(fields.pop("kind")), tuple(fields.pop("triggers", ()))
+    return Hold(kind, **fields, triggers=triggers)
 
 
 def encoded(event: Event) -> str:
@@ -104,4 +105,5 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "missed": _slots,
     "refused": tuple,
     "notes": tuple,
+    "triggers": tuple,
 }

@@ -19,6 +19,7 @@ from runner.model.record import Hold, HoldKind, Record
 from runner.model.retries import with_next_try
 from runner.model.state import State
 from runner.model.text import counted
+from runner.model.triggers import is_answer
 from runner.model.verdict import fail
 from runner.notices.delivery import deliver_waiting, post
 from runner.notices.ping import ping, signal_for
@@ -29,9 +30,11 @@ from runner.store.folder import JobFolder
 from runner.store.handover import mask_handed_over
 from runner.store.history import add_event, add_record, write_status
 from runner.store.ledger import charge
+from runner.store.queue import dequeue
 from runner.store.records import save_record
 from runner.store.secrets import Secrets
 from runner.store.state import caught_up, prepare_to_write, save_state
+from runner.wake.followers import hand_over, start_followers
 
 
 def conclude(
@@ -51,6 +54,10 @@ def conclude(
     add_record(folder, record)
     write_status(folder, record)
     once_recorded()
+    # An answer is for one question, even if its run asks the next.
+    asked_again = [name for name in record.triggers if record.question and is_answer(name)]
+    dequeue(folder, asked_again if record.triggers_stay_owed else record.triggers)
+    followers = hand_over(folder, applied, record)
 
     state = caught_up(folder, job.schedule, state)
     hold = load_hold(folder)
@@ -63,6 +70,7 @@ def conclude(
         post(folder, job, notice)
     save_state(folder, state._replace(running=None, alerts=alerts))
 
+    start_followers(followers)
     secrets = Secrets.of(job)
     ping(folder, applied, secrets, signal_for(record, is_failing=is_failing))
     deliver_waiting(folder, applied, secrets, now)
@@ -112,8 +120,10 @@ def _after_dead_run(folder: JobFolder, applied: Applied, record: Record) -> floa
 
 def _hold(job: Job, state: State, record: Record, now: float) -> Hold | None:
     decides = job.continuation == "agent"
-    if record.decision == Decision.ESCALATE:
-        kind, reason = HoldKind.ESCALATED, "paused: the agent asks for a person"
+    if record.cause == Cause.APPROVAL:
+        kind, reason = HoldKind.APPROVAL, record.text
+    elif record.question:
+        kind, reason = HoldKind.ESCALATED, f"asks: {record.question}"
     elif decides and record.decision == Decision.PAUSE:
         kind, reason = HoldKind.BY_AGENT, "paused by the agent"
     # A task is complete only if the run that says so was itself OK.
@@ -130,7 +140,8 @@ def _hold(job: Job, state: State, record: Record, now: float) -> Hold | None:
         reason = f"paused after {counted(state.failures, 'failure')} in a row"
     else:
         return None
-    return Hold(kind, reason, now, record.id)
+    waiting = (name for name in record.triggers if record.question and not is_answer(name))
+    return Hold(kind, reason, now, record.id, tuple(waiting))
 
 
 def _prune(folder: JobFolder, keep: int, newest: str) -> None:

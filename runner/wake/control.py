@@ -3,19 +3,24 @@
 import contextlib
 import math
 
+from problems import ProblemError
 from runner.model.applied import Applied
 from runner.model.clock import Clock, in_zone_of
 from runner.model.record import Hold, HoldKind, Record, Release, packed
 from runner.model.slots import missed_record, overdue, owed, unserved
 from runner.model.text import local_time
+from runner.model.triggers import Answer, answer_id
 from runner.store.applied import load_applied
 from runner.store.controls import load_hold, save_hold
 from runner.store.files import Damaged, remove
 from runner.store.folder import JobFolder, locked
 from runner.store.history import add_event, add_record
 from runner.store.migration import is_unmigrated
+from runner.store.queue import dequeue, enqueue, load_queue
 from runner.store.state import load_state, prepare_to_write
 from runner.wake.conclude import conclude_dead_run
+
+LONGEST_ANSWER = 20_000
 
 
 def current_run(folder: JobFolder) -> Record | None:
@@ -47,13 +52,32 @@ def pause(folder: JobFolder, applied: Applied, now: float) -> bool:
 
 def resume(folder: JobFolder, applied: Applied, now: float) -> bool:
     """False if the job was not held. The slots that passed meanwhile are not made up."""
-    if not load_hold(folder):
+    if not (hold := load_hold(folder)):
         return False
+    dequeue(folder, hold.triggers)
     with in_zone_of(applied.recorded.environment):
         passed = unserved(applied, load_state(folder, applied.job.schedule), now)
     add_event(folder, Release(now, packed(passed)))
     remove(folder.hold)
     return True
+
+
+def give_answer(folder: JobFolder, text: str, now: float, *, declines: bool = False) -> Answer:
+    """The job goes on at its next wake, which the caller may bring about."""
+    name, hold = folder.path.name, load_hold(folder)
+    if hold is None or not hold.awaits_answer:
+        raise ProblemError(f"{name} is not waiting for an answer", "see `heartbeats status`")
+    if hold.kind == HoldKind.ESCALATED and not (text.strip() or declines):
+        raise ProblemError(f"{name} {hold.reason}", "give your answer as TEXT, or --skip")
+    if len(text) > LONGEST_ANSWER:
+        fix = "put the rest in a file that the job can read"
+        raise ProblemError(f"an answer has at most {LONGEST_ANSWER:,} characters", fix)
+    answer = Answer(answer_id(hold), now, hold, text, declines)
+    with locked(folder.answer_lock, wait=5):
+        if load_hold(folder) != hold or any(each.id == answer.id for each in load_queue(folder)):
+            raise ProblemError(f"{name} has been answered already", "see `heartbeats status`")
+        enqueue(folder, answer)
+    return answer
 
 
 def bury(folder: JobFolder) -> Record | None:

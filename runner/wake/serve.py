@@ -1,19 +1,21 @@
 """What a wake does once it holds the job's lock."""
 
 import math
+from collections.abc import Sequence
 
 from runner.gates.budget import allowance
-from runner.gates.sequence import GateResult, pass_gates
+from runner.gates.sequence import QUIET, GateResult, pass_gates
 from runner.model import slots
 from runner.model.applied import Applied
 from runner.model.causes import Cause, Word
 from runner.model.clock import Clock
 from runner.model.notice import Notice
-from runner.model.record import Record, Release, new_record, packed
+from runner.model.record import Hold, HoldKind, Record, Release, new_record, packed
 from runner.model.retries import with_next_try
 from runner.model.state import State
 from runner.model.text import local_time, roughly
-from runner.model.verdict import Halt, Verdict, fail
+from runner.model.triggers import Answer, Trigger, Upstream, answer_in, queue_due, served_together
+from runner.model.verdict import Halt, Verdict, fail, skip
 from runner.notices.delivery import post
 from runner.notices.policy import DAY_SECONDS
 from runner.process.run import Run
@@ -21,9 +23,11 @@ from runner.store.controls import Request, load_hold, load_request
 from runner.store.files import append_line, remove, rotate
 from runner.store.folder import JobFolder
 from runner.store.history import add_event, add_record, recent_record, write_status
+from runner.store.queue import load_queue
 from runner.store.records import save_record
 from runner.store.state import caught_up, prepare_to_write, save_state
 from runner.wake.conclude import conclude, conclude_dead_run
+from runner.wake.followers import findings_from, latest_upstream
 
 
 def serve(folder: JobFolder, applied: Applied, clock: Clock) -> Record | None:
@@ -39,20 +43,33 @@ def serve(folder: JobFolder, applied: Applied, clock: Clock) -> Record | None:
     ):
         remove(folder.request)
     elif request:
-        return _run(folder, applied, state, new_record(now, run_id=request.run_id), request, clock)
+        record = new_record(now, run_id=request.run_id)
+        return _run(folder, applied, state, record, [], clock, request)
     if applied.has_ended(now) != state.ended:
         return _record_ending(folder, applied, state, clock)
+    hold, queue = load_hold(folder), load_queue(folder)
+    if (due := queue_due(applied, state, hold, queue, now)) is not None and due <= now:
+        state = _lift(folder, applied, state, hold, now, now)
+        tries = state.retry.earlier_tries + 1 if state.retry else 0
+        record = new_record(now)._replace(earlier_tries=tries)
+        return _run(folder, applied, state, record, served_together(applied.job, queue), clock)
     debt = slots.owed(applied, state, now)
-    if debt is None or debt.due > now:
+    if debt is None or debt.due > now or (hold and not hold.lets_through(debt.slot)):
         return None
-    if hold := load_hold(folder):
-        if not hold.lets_through(debt.slot):
-            return None
-        passed = slots.unserved(applied, state, debt.slot - 1)
-        add_event(folder, Release(now, packed(passed), is_trial=True))
-        remove(folder.hold)
-        state = caught_up(folder, applied.job.schedule, state)
+    state = _lift(folder, applied, state, hold, debt.slot - 1, now)
     return _serve_slot(folder, applied, state, debt, now, clock)
+
+
+def _lift(
+    folder: JobFolder, applied: Applied, state: State, hold: Hold | None, until: float, now: float
+) -> State:
+    """For an answer, or for the daily try of a job that paused itself."""
+    if hold is None:
+        return state
+    passed = packed(slots.unserved(applied, state, until))
+    add_event(folder, Release(now, passed, is_trial=hold.kind == HoldKind.FAILURES))
+    remove(folder.hold)
+    return caught_up(folder, applied.job.schedule, state)
 
 
 def _serve_slot(
@@ -76,7 +93,8 @@ def _serve_slot(
         # Unsettled, they can still run if it is the clock that has jumped past them.
         add_record(folder, aside._replace(is_aside=True, slot_stays_owed=True))
         state = caught_up(folder, applied.job.schedule, state)
-    return _run(folder, applied, state, record, None, clock)
+    triggers = served_together(applied.job, load_queue(folder))
+    return _run(folder, applied, state, record, triggers, clock)
 
 
 def _record_ending(
@@ -100,10 +118,12 @@ def _run(
     applied: Applied,
     state: State,
     record: Record,
-    request: Request | None,
+    triggers: Sequence[Trigger],
     clock: Clock,
+    request: Request | None = None,
 ) -> Record:
     """FAIL is written first and the slot claimed second; if either fails, nothing starts."""
+    record = record._replace(triggers=tuple(trigger.id for trigger in triggers))
     write_status(folder, record)
     save_state(folder, state._replace(running=record))
     if request:
@@ -111,7 +131,7 @@ def _run(
     run = Run(folder, applied, record, clock)
     gated = GateResult({})
     try:
-        gated = pass_gates(run, force=bool(request and request.force))
+        gated = _admit(run, triggers, force=bool(request and request.force))
         verdict = _work(run, state, gated)
         if verdict.word == Word.OK and gated.watch:
             gated.watch.accept_own_work()
@@ -138,6 +158,36 @@ def _run(
         verdict = verdict._replace(text=text, fix=fix)
     record = with_next_try(applied, run.record.ending(verdict, clock.now()))
     return conclude(folder, applied, state, record, clock, once_recorded=keep_what_was_seen)
+
+
+def _admit(run: Run, triggers: Sequence[Trigger], *, force: bool) -> GateResult:
+    """What the run is to work on, once its upstream, its gates and a person all agree."""
+    job, answer = run.job, answer_in(triggers)
+    run.answer, upstream = answer, [each for each in triggers if isinstance(each, Upstream)]
+    if job.after and not (upstream or answer):
+        if run.record.slot is not None:
+            raise Halt(QUIET)
+        upstream = latest_upstream(run.folder, job)
+    if answer and answer.declines:
+        _pass_over(run, answer)
+        raise Halt(skip(Cause.DECLINED, "declined by `heartbeats answer --skip`"))
+    gated = pass_gates(run, force=force or answer is not None)
+    gated = gated._replace(findings=findings_from(job, upstream) | gated.findings)
+    if job.approval:
+        from runner.wake.approval import require_approval
+
+        require_approval(run, gated.findings)
+    return gated
+
+
+def _pass_over(run: Run, answer: Answer) -> None:
+    """What a person has declined is not offered again at every slot."""
+    from runner.wake.approval import was_shown
+
+    if run.job.watch or run.job.watch_command:
+        gated = pass_gates(run, force=True)
+        if gated.watch and was_shown(run, answer, gated.findings):
+            gated.watch.keep()
 
 
 def _work(run: Run, state: State, gated: GateResult) -> Verdict:

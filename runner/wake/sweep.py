@@ -1,7 +1,6 @@
 """The watchdog's round: start what is owed, and report what no wake of its own could."""
 
 import contextlib
-import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,25 +10,27 @@ from runner.model.applied import Applied
 from runner.model.causes import Cause
 from runner.model.clock import Clock, in_zone_of
 from runner.model.notice import Notice
-from runner.model.record import new_record
-from runner.model.text import local_time, one_line
+from runner.model.record import Hold, new_record
+from runner.model.text import local_time
+from runner.model.triggers import answer_in
 from runner.model.verdict import fail
 from runner.notices.broken_folder import report_unloadable, report_unwritable
 from runner.notices.delivery import deliver_waiting, post
-from runner.notices.policy import is_news, told
+from runner.notices.policy import is_news, question_notice, told
 from runner.store.applied import APPLY_LOCK_NAME, Listing, listing_of, load_applied, load_deleted
-from runner.store.files import Damaged
+from runner.store.controls import load_hold
+from runner.store.files import Damaged, read_text
 from runner.store.folder import JobFolder, locked
 from runner.store.history import add_record
 from runner.store.outbox import has_waiting
+from runner.store.queue import load_queue
 from runner.store.recovery import readable_index
 from runner.store.secrets import Secrets
 from runner.store.state import load_state, prepare_to_write, save_state
 from runner.wake.conclude import conclude_dead_run
 from runner.wake.lost import recovered_index
+from runner.wake.starting import start_through_scheduler
 from runner.wake.wake import next_work
-
-START_SECONDS = 60
 
 
 def sweep(
@@ -54,24 +55,6 @@ def sweep(
         with contextlib.suppress(Damaged, OSError):
             _bury_deleted(folder, home, wanted, clock)
     return fine
-
-
-def start_through_scheduler(applied: Applied) -> str | None:
-    """Returns why the job could not be started, if it could not."""
-    try:
-        finished = subprocess.run(
-            applied.start,
-            env=dict(applied.recorded.environment),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=START_SECONDS,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"{error}; run `heartbeats apply`"
-    if finished.returncode == 0:
-        return None
-    return one_line(finished.stderr.decode(errors="replace")) or "the scheduler refused"
 
 
 def _visit(name: str, folder: JobFolder, home: Path, clock: Clock) -> str | None:
@@ -131,12 +114,27 @@ def _tend(folder: JobFolder, applied: Applied, clock: Clock) -> str | None:
                 return None
             conclude_dead_run(folder, applied, clock)
             deliver_waiting(folder, applied, Secrets.of(applied.job), clock.now())
+    if (hold := load_hold(folder)) and hold.awaits_answer:
+        _ask_again(folder, applied, hold, clock.now())
     wait = next_work(folder, applied, load_state(folder, schedule), clock.now())
     if wait is None or wait >= 60 or not applied.job.enabled:
         return None
     if reason := start_through_scheduler(applied):
         _report_not_started(folder, applied, reason, clock.now())
     return reason
+
+
+def _ask_again(folder: JobFolder, applied: Applied, hold: Hold, now: float) -> None:
+    with locked(folder.lock, wait=0) as held:
+        state = prepare_to_write(folder, applied.job.schedule) if held else None
+        if not state or not is_news(state.alerts, Cause.QUESTION, now):
+            return
+        if not answer_in(load_queue(folder)):
+            report = read_text(folder.run(hold.run_id).report) if hold.run_id else None
+            post(folder, applied.job, question_notice(applied.job, hold, report))
+            alerts = told(state.alerts, Cause.QUESTION, now, failure=False)
+            save_state(folder, state._replace(alerts=alerts))
+            deliver_waiting(folder, applied, Secrets.of(applied.job), now)
 
 
 def _report_not_started(folder: JobFolder, applied: Applied, reason: str, now: float) -> None:
@@ -146,10 +144,10 @@ def _report_not_started(folder: JobFolder, applied: Applied, reason: str, now: f
             return
         state = prepare_to_write(folder, applied.job.schedule)
         debt = slots.owed(applied, state, now)
-        if not (debt and is_news(state.alerts, Cause.NOT_STARTED, now)):
+        if not ((debt or load_queue(folder)) and is_news(state.alerts, Cause.NOT_STARTED, now)):
             return
-        text = f"missed the slot of {local_time(debt.slot)}: {reason}"
-        record = new_record(now, debt.slot).ending(fail(Cause.NOT_STARTED, text), now)
+        what = f"missed the slot of {local_time(debt.slot)}" if debt else "could not be started"
+        record = new_record(now).ending(fail(Cause.NOT_STARTED, f"{what}: {reason}"), now)
         post(folder, applied.job, Notice.about(applied.job, record))
         add_record(folder, record._replace(is_aside=True, slot_stays_owed=True))
         alerts = told(state.alerts, Cause.NOT_STARTED, now, failure=True)

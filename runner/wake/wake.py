@@ -7,11 +7,13 @@ from runner.model.clock import Clock
 from runner.model.record import new_record
 from runner.model.state import State
 from runner.model.text import local_time
+from runner.model.triggers import queue_due
 from runner.model.verdict import skip
 from runner.store.applied import load_applied
 from runner.store.controls import load_hold, load_request
 from runner.store.folder import JobFolder, locked
 from runner.store.history import add_record, records_back
+from runner.store.queue import load_queue
 from runner.store.state import load_state
 
 LOCK_TRIES = 300
@@ -62,6 +64,10 @@ def next_work(
     """
     if state.running or load_request(folder, now) or applied.has_ended(now) != state.ended:
         return 0
+    if queue := load_queue(folder):
+        due = queue_due(applied, state, load_hold(folder), queue, now)
+        if due is not None and due <= now:
+            return 0
     debt = slots.owed(applied, state, now)
     if debt is None or (debt.wait and debt.due > now):
         return None

@@ -6,7 +6,8 @@ from typing import Any
 
 from runner.model.causes import Cause, Word
 from runner.model.credentials import masked_command
-from runner.model.receipt import CHECKPOINT_CHARACTERS, BadReceipt, Receipt
+from runner.model.receipt import CHECKPOINT_CHARACTERS, BadReceipt, Decision, Receipt
+from runner.model.text import one_line
 from runner.model.verdict import Halt, Verdict, WorkResult, fail, judge, see_logs, skip
 from runner.notices.ping import ping
 from runner.process.awake import kept_awake
@@ -17,6 +18,8 @@ from runner.store.limits import lift_limit, limit_on, share_limit
 from runner.store.secrets import redact_within
 from runner.store.transcript import Transcript
 from runner.workers.worker import worker_for
+
+QUESTION_CHARACTERS = 2000
 
 
 def work(run: Run, findings: dict[str, Any]) -> Verdict:
@@ -49,7 +52,7 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
 def wait_for_shared_limit(run: Run) -> None:
     """A run by hand goes ahead: the person may know that the limit is over."""
     sign_in = worker_for(run.job).sign_in(run.environment)
-    if run.record.slot is None or sign_in is None:
+    if run.record.is_by_hand or sign_in is None:
         return
     if resets := limit_on(Path(run.applied.home), sign_in, run.clock.now()):
         run.record = run.record._replace(limit_resets=resets)
@@ -58,7 +61,7 @@ def wait_for_shared_limit(run: Run) -> None:
 
 def _share_limit(run: Run, outcome: WorkResult) -> WorkResult:
     home, sign_in = Path(run.applied.home), worker_for(run.job).sign_in(run.environment)
-    if sign_in and outcome.failure is None and run.record.slot is None:
+    if sign_in and outcome.failure is None and run.record.is_by_hand:
         lift_limit(home, sign_in)
     if not (sign_in and outcome.failure and outcome.limit_resets and outcome.limit_is_shared):
         return outcome
@@ -81,6 +84,9 @@ def _keep_receipt(run: Run, outcome: WorkResult) -> WorkResult:
     if is_own:
         replace(run.folder.receipt, stored)
         run.record = run.record._replace(attention=receipt.attention, decision=receipt.decision)
+        if receipt.decision == Decision.ESCALATE:
+            question = one_line(receipt.problem or receipt.summary, QUESTION_CHARACTERS)
+            run.record = run.record._replace(question=question or "(it did not say what)")
         if receipt.report:
             replace(run.own_folder.report, receipt.report.encode(errors="replace"))
         if not receipt.ok:

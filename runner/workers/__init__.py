@@ -6,6 +6,7 @@ from runner.workers.worker import (
     StepKind,
     commands_of,
     inherited_variables,
+    is_under_an_agent,
     steps_in,
     worker_for,
 )
@@ -15,6 +16,7 @@ __all__ = [
     "StepKind",
     "commands_of",
     "inherited_variables",
+    "is_under_an_agent",
     "steps_in",
     "task",
     "worker_for",

@@ -28,6 +28,8 @@ class CommandWorker(Worker):
         job, own = run.job, run.own_folder
         assert job.command is not None
         variables = {"HEARTBEAT_RECEIPT": str(own.receipt)}
+        if run.answer:
+            variables["HEARTBEAT_ANSWER"] = run.answer.text
         if own.changes.exists():
             variables["HEARTBEAT_CHANGES"] = str(own.changes)
         if job.memory != "none" and run.folder.checkpoint.exists():

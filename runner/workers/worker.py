@@ -1,5 +1,7 @@
 """What every worker offers. Nothing outside its package knows a worker's flags or events."""
 
+import contextlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum, auto
@@ -60,6 +62,8 @@ class Step(NamedTuple):
 
 class Worker(ABC):
     title: ClassVar[str]
+    mark: ClassVar[str | None] = None
+    """A variable that it sets for the commands that it runs."""
     inherited: ClassVar[Sequence[str]] = ()
     """The variables that say where its files are. Any job may start it, so all jobs get them."""
 
@@ -121,6 +125,18 @@ def worker_for(job: Job) -> Worker:
 
 def inherited_variables() -> list[str]:
     return [name for kind in WorkerKind for name in _worker_type(kind).inherited]
+
+
+def is_under_an_agent() -> bool:
+    """Whether this process was started by a job's run, or by an agent's command."""
+    import psutil
+
+    marks = {"HEARTBEAT_RUN_ID", *(_worker_type(kind).mark for kind in WorkerKind)}
+    for parent in psutil.Process().parents():
+        with contextlib.suppress(psutil.Error):
+            if "HEARTBEAT_RUN_ID" in parent.environ():
+                return True
+    return not marks.isdisjoint(os.environ)
 
 
 def steps_in(transcript: str) -> Iterator[Step]:

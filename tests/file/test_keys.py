@@ -14,7 +14,14 @@ from tests.file.reading import job
 def test_the_rows_and_the_fields_of_a_job_agree():
     fields = {*Job._fields, *Schedule._fields}
     assert JOB_KEYS.keys() - fields == {"hosts", "overrides"}
-    assert fields - JOB_KEYS.keys() == {"name", "schedule", "playbook", "secrets"}
+    assert fields - JOB_KEYS.keys() == {
+        "name",
+        "schedule",
+        "playbook",
+        "secrets",
+        "followers",
+        "pace",
+    }
 
 
 def test_a_field_that_holds_a_command_or_a_choice_has_a_row_that_says_so():

@@ -21,6 +21,7 @@ from runner.workers.worker import Preview, Reach, Worker
 
 class Claude(Worker):
     title = "Claude Code"
+    mark = "CLAUDECODE"
     inherited = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_GIT_BASH_PATH")
     steps = staticmethod(steps_of)
 

@@ -9,7 +9,7 @@ from typing import Any
 from runner.model.applied import Applied
 from runner.model.causes import Cause, treatment_of
 from runner.model.endings import Cut, cannot_start, cut_short
-from runner.model.receipt import BadReceipt, Receipt, parse_receipt
+from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Record
 from runner.model.text import duration, one_line
 from runner.model.verdict import Halt, Verdict, WorkResult, fail
@@ -149,12 +149,16 @@ class Attempt:
             now, (shortest, usual, longest) = run.clock.now(), LIMIT_HOLD_SECONDS
             wait = events.limit_resets - now if events.limit_resets else usual
             resets = now + (min(wait, longest) if wait > 0 else shortest)
-        keep_conversation(run, self.conversation, events, is_unfinished=resets is not None)
+        receipt = self._receipt()
+        asks = isinstance(receipt, Receipt) and receipt.decision == Decision.ESCALATE
+        keep_conversation(
+            run, self.conversation, events, is_unfinished=bool(resets), has_asked=asks
+        )
         replace(run.folder.last_output, json.dumps(events.result, indent=1).encode())
         last_words = str(events.result.get("result") or "")
         return WorkResult(
             failure,
-            self._receipt(),
+            receipt,
             last_words,
             failures.refusal(self.job, refused),
             cli_version=events.init.get("claude_code_version"),

@@ -27,6 +27,7 @@ class Conversation(NamedTuple):
     base: int
     """The tokens of its first request. Starting afresh would not save those."""
     is_unfinished: bool = False
+    has_asked: bool = False
 
 
 def load_conversation(folder: JobFolder) -> Conversation | None:
@@ -37,16 +38,23 @@ def load_conversation(folder: JobFolder) -> Conversation | None:
 
 def to_resume(run: Run) -> Conversation | None:
     kept = load_conversation(run.folder)
-    return kept if kept and (kept.is_unfinished or run.job.memory == "transcript") else None
+    if kept is None or kept.is_unfinished or run.job.memory == "transcript":
+        return kept
+    if kept.has_asked and run.answer:
+        return kept
+    forget_session(run.environment, kept.id)
+    return None
 
 
 def keep_conversation(
-    run: Run, resumed: Conversation | None, events: Events, *, is_unfinished: bool
+    run: Run, resumed: Conversation | None, events: Events, *, is_unfinished: bool, has_asked: bool
 ) -> None:
     """Past either bound the next run starts afresh, from the checkpoint."""
     kept = _continued(resumed, events, is_unfinished)
+    if kept and events.replies:
+        kept = kept._replace(has_asked=has_asked)
     remembers = run.job.memory == "transcript"
-    if kept and (kept.is_unfinished or (remembers and _is_short(kept, events))):
+    if kept and (kept.is_unfinished or kept.has_asked or (remembers and _is_short(kept, events))):
         write_json(run.folder.conversation, kept._asdict())
         return
     remove(run.folder.conversation)
@@ -96,4 +104,5 @@ def _conversation(fields: dict[str, Any]) -> Conversation:
         int(fields["runs"]),
         int(fields["base"]),
         bool(fields.get("is_unfinished")),
+        bool(fields.get("has_asked")),
     )

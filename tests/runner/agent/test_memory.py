@@ -144,11 +144,11 @@ def test_the_run_budget_counts_this_run_alone(user, api, task):
         ("operator", "continue", None),
         ("operator", "pause", None),
         ("operator", "complete", None),
-        ("operator", "escalate", "PAUSED"),
+        ("operator", "escalate", "WAITING"),
         ("agent", "continue", None),
         ("agent", "pause", "PAUSED"),
         ("agent", "complete", "ENDED"),
-        ("agent", "escalate", "PAUSED"),
+        ("agent", "escalate", "WAITING"),
     ],
 )
 def test_a_decision_holds_the_job_only_where_it_may(user, api, task, continuation, decision, state):
