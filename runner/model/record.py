@@ -151,7 +151,8 @@ class Hold(NamedTuple):
 
     def problem(self, job: str) -> Problem:
         if self.kind == HoldKind.ESCALATED:
-            return Problem(self.reason, f'answer with `heartbeats answer {job} "TEXT"`')
+            fix = f'answer with `heartbeats answer {job} "TEXT"`'
+            return Problem(self.reason, f"{fix}, or decline with `heartbeats resume {job}`")
         if self.kind == HoldKind.APPROVAL:
             fix = f"approve with `heartbeats answer {job}`, or add --skip to decline"
             return Problem(self.reason, fix)

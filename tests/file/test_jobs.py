@@ -24,6 +24,8 @@ VALUES = [
     ("catch_up: no", False),
     ("wake: yes", True),
     ("enabled: False", False),
+    ("after: none", None),
+    ("approval: yes", True),
     ("prompt: Why? See http://a/#b, [c]  # A comment", "Why? See http://a/#b, [c]"),
     ("prompt: One\n  sentence.", "One sentence."),
     ('prompt: "Do:\\nthis"', "Do:\nthis"),
