@@ -9,7 +9,7 @@ from problems import Problem
 from reconciler.planning.desired import interpreter
 from reconciler.planning.programs import programs_needed, unknown_first_words
 from renderers import scheduler_named
-from runner.gates import MissingFolder, split_pattern
+from runner.gates import MissingFolder, names_nothing
 from runner.model import (
     SECRET_REFERENCE,
     Applied,
@@ -85,7 +85,8 @@ def _warnings(applied: Applied) -> Iterator[Finding]:
     yield from (failing(*problem) for problem in worker_for(job).problems())
     for pattern in job.watch:
         try:
-            split_pattern(job.workdir, pattern)
+            if slip := names_nothing(job.workdir, pattern):
+                yield warning(*slip)
         except MissingFolder as missing:
             text = f"the watched folder {missing} does not exist"
             yield failing(text, "create it, or correct `watch`")

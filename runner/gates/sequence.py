@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from runner.gates.printed import Printed
 from runner.model.causes import Cause, Word
 from runner.model.record import NOTHING_NEW
 from runner.model.verdict import Halt, Verdict, fail, skip
 from runner.process.run import Run
-from runner.store.documents import has_items, read_document
+from runner.store.documents import read_document
 
 if TYPE_CHECKING:
     from runner.gates.watch import Watch
@@ -27,6 +28,18 @@ class GateResult(NamedTuple):
 
 
 def pass_gates(run: Run, *, force: bool) -> GateResult:
+    run.transcript = printed = Printed()
+    try:
+        return _pass_each(run, force)
+    except Halt as halt:
+        if halt.verdict.word == Word.FAIL or halt.verdict.cause == Cause.PRECHECK:
+            printed.save(run, halt.verdict.cause)
+        raise
+    finally:
+        run.transcript = None
+
+
+def _pass_each(run: Run, force: bool) -> GateResult:
     job, timeout = run.job, min(GATE_SECONDS, run.job.timeout)
     findings = {}
     if not force and job.quiet_file and os.path.exists(job.quiet_file):
@@ -48,11 +61,19 @@ def pass_gates(run: Run, *, force: bool) -> GateResult:
             raise Halt(
                 skip(Cause.CHECKLIST, f"the checklist {job.checklist} is missing", "create it")
             )
-        if not force and not has_items(read_document("checklist", job.checklist)):
+        if not force and not _has_task(job.checklist):
             raise Halt(QUIET)
     if not (job.watch or job.watch_command):
         return GateResult(findings)
     return _watch(run, timeout, findings, force)
+
+
+def _has_task(path: str) -> bool:
+    if not (checklist := read_document("checklist", path)):
+        return False
+    from runner.gates.checklist import has_task
+
+    return has_task(checklist)
 
 
 @contextmanager
@@ -100,10 +121,10 @@ def _watch(run: Run, timeout: float, findings: dict[str, Any], force: bool) -> G
             raise
         run.note(f"forced past a broken gate ({halt})")
         return GateResult(findings)
-    changes = watch.changes()
+    changes = watch.changes(force=force)
     if not changes and not force:
         # Forgetting removed files lets one that is put back count as new.
         watch.keep()
-        raise Halt(QUIET)
-    watch.follow_work({} if force else changes)
+        raise Halt(watch.why_idle() or QUIET)
+    watch.follow_work(changes, force=force)
     return GateResult(findings | changes, watch)

@@ -36,6 +36,7 @@ class Cause(StrEnum):
     PROMPT = "prompt"
     SECRET = "secret"
     GATE = "gate"
+    FORGOTTEN = "forgotten"
     SETTINGS = "settings"
     POLICY = "policy"
     SKILL = "skill"
@@ -73,6 +74,9 @@ class Cause(StrEnum):
     PRECHECK = "precheck"
     QUIET_FILE = "quiet-file"
     CHECKLIST = "checklist"
+    NO_MATCH = "no-match"
+    UNSETTLED = "unsettled"
+    ECHO = "echo"
     BUDGET_DAY = "budget-day"
     BUDGET_MONTH = "budget-month"
     MISSED = "missed"
@@ -108,6 +112,7 @@ TREATMENTS = {
     Cause.CONNECTOR: Treatment(may_pass=True),
     Cause.DIED: Treatment(may_pass=True),
     Cause.DISK: Treatment(may_pass=True),
+    Cause.FORGOTTEN: Treatment(counts=False),
     Cause.GATE: Treatment(counts=False, may_pass=True),
     Cause.INTERRUPTED: Treatment(may_pass=True),
     Cause.NETWORK: _OUTAGE,
@@ -118,6 +123,7 @@ TREATMENTS = {
     Cause.SILENT: Treatment(is_retried=True, may_pass=True),
     Cause.STOPPED: Treatment(counts=False, is_told=False),
     Cause.STRANDED: Treatment(counts=False),
+    Cause.UNSETTLED: Treatment(is_told=False, may_pass=True),
     Cause.USAGE_LIMIT: Treatment(counts=False),
     Cause.WORKDIR: Treatment(may_pass=True),
 }

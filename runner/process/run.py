@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from runner.model.actions import OnAction
 from runner.model.applied import Applied
 from runner.model.causes import Cause
 from runner.model.clock import Clock
@@ -52,8 +53,7 @@ class Run:
         self.answer: Answer | None = None
         self.capped_by = Period.RUN
         self.transcript: Transcript | None = None
-        self.on_tool_call: Callable[[str, str, bool], None] = lambda *_: None
-        """Is told each call's tool and subject when it is made, and again once it succeeded."""
+        self.on_action: OnAction = lambda action, has_succeeded: None
 
     def note(self, text: str) -> None:
         self.record = self.record._replace(notes=(*self.record.notes, text))

@@ -1,12 +1,9 @@
 """The user's own text files that a job points to, read afresh at each run."""
 
-import re
-
 from runner.model.causes import Cause
 from runner.model.verdict import Halt, fail
 
 LARGEST_BYTES = 256 * 2**10
-_NOT_AN_ITEM = r"(?s:<!--.*?-->)|^[ \t]*#{1,6}([ \t].*)?$|^[ \t]*[-*+]([ \t]*\[ ?\])?[ \t]*$"
 
 
 def read_document(key: str, path: str) -> str:
@@ -23,8 +20,3 @@ def read_document(key: str, path: str) -> str:
         problem = f"is over {LARGEST_BYTES // 2**10} KiB"
         fix = "move the bulk to files that it names"
     raise Halt(fail(Cause.PROMPT, f"{key} {path} {problem}", fix))
-
-
-def has_items(checklist: str) -> bool:
-    """Headings, comments and empty bullets are a template, not work."""
-    return bool(re.sub(_NOT_AN_ITEM, "", checklist, flags=re.MULTILINE).strip())

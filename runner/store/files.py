@@ -85,8 +85,12 @@ def read_text(path: Path) -> str | None:
         return None
 
 
+def encoded_json(fields: dict[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, **fields}).encode() + b"\n"
+
+
 def write_json(path: Path, fields: dict[str, Any], *, durable: bool = False) -> None:
-    replace(path, json.dumps({"format": FORMAT, **fields}).encode() + b"\n", durable=durable)
+    replace(path, encoded_json(fields), durable=durable)
 
 
 def read_json(

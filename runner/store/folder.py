@@ -31,6 +31,7 @@ class JobFolder:
     state = FileNamed("state.json")
     ledger = FileNamed("ledger.json")
     seen = FileNamed("seen.json")
+    seen_copy = FileNamed("seen.copy.json")
     outbox = FileNamed("outbox.json")
     gathered = FileNamed("notices.log")
     queue = FileNamed("queue")

@@ -112,7 +112,7 @@ class Attempt:
         self.run, self.job, self.invocation = run, run.job, prepared
         self.conversation = conversation
         self.cap = run.record.cap_within(run.job.budget)
-        self.events, self.errors = Events(run.on_tool_call), Capture()
+        self.events, self.errors = Events(run.on_action), Capture()
         self.started = time.monotonic()
 
     def make(self, timeout: float) -> Verdict | None:

@@ -4,9 +4,11 @@ import contextlib
 import json
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from runner.model.actions import OnAction
+from runner.workers.claude.actions import Actions
 from runner.workers.worker import Step, StepKind
 
 Event = dict[str, Any]
@@ -82,7 +84,7 @@ def _is_fragment(line: bytes) -> bool:
 
 
 class Events:
-    def __init__(self, on_call: Callable[[str, str, bool], None] = lambda *_: None) -> None:
+    def __init__(self, on_action: OnAction = lambda *_: None) -> None:
         self.init: Event = {}
         self.result: Event = {}
         self.result_seen: float | None = None
@@ -99,7 +101,7 @@ class Events:
         self.limit_resets: float | None = None
         self.limit_is_shared = True
         self._calls: dict[str, Call] = {}
-        self._on_call = on_call
+        self._actions = Actions(on_action)
         self._streaming: dict[str | None, str] = {}
         """The id of the reply under way, for the agent and for each subagent."""
 
@@ -168,9 +170,10 @@ class Events:
                 case ToolUse(id, tool, arguments):
                     self.tools_used.add(tool)
                     self._calls[id] = Call.of(tool, arguments)
-                    self._on_call(*self._calls[id], False)
+                    self._actions.begin(id, tool, arguments)
                 case ToolResult(id, is_error=False):
-                    self._on_call(*self._calls.pop(id), True)
+                    self._calls.pop(id)
+                    self._actions.succeed(id, event)
                 # The CLI lists refused calls in its result, but not calls to a tool it lacks.
                 case ToolResult(id, text) if text.startswith(_ABSENT):
                     self.refused.append(self._calls.pop(id))

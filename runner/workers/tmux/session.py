@@ -77,7 +77,7 @@ def session_in(pane: Pane) -> Session | None:
 class Turn:
     def __init__(self, run: Run, session: Session) -> None:
         self._run, self._session = run, session
-        self._events = Events(run.on_tool_call)
+        self._events = Events(run.on_action)
         self._spoken_receipt: Receipt | BadReceipt | None = None
         self.has_begun = False
         self.last_words = ""

@@ -115,3 +115,25 @@ def test_a_forced_run_deals_with_the_news_too(user):
     user.run("job", "--force")
     assert "a.txt" in job.prompt
     assert job.is_quiet()
+
+
+@pytest.mark.parametrize("gate", ["watch_command", "precheck"])
+def test_a_gate_that_fails_leaves_what_it_printed(user, gate):
+    job = Beats(user, **{gate: "echo first; echo second >&2; echo last >&2; exit 3"})
+    printed = job.folder.run(job.beat().run_id).transcript.read_text()
+    assert sorted(printed.split()) == ["first", "last", "second"]
+    assert "second" in user.heartbeats("logs", "job")
+
+
+def test_a_gate_that_passes_quietly_leaves_no_folder(user):
+    job = Beats(user, precheck="echo fine", watch_command="echo noise >&2")
+    assert job.is_quiet()
+    assert not list(job.folder.runs.glob("*"))
+
+
+def test_a_precheck_that_keeps_saying_no_pushes_no_work_out(user):
+    job = Beats(user, precheck="echo looked; test ! -e closed", keep_runs=2)
+    worked = job.beat().run_id
+    job.put("closed")
+    last = [job.beat() for _ in range(4)][-1].run_id
+    assert {path.name for path in job.folder.runs.iterdir()} == {worked, last}
