@@ -5,11 +5,11 @@ import os
 import stat
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from runner.gates import files
-from runner.gates.seen import Handed, Seen
+from runner.gates.seen import Handed, HandedFile, Seen
 from runner.model.causes import Word
 from runner.store.folder import JobFolder
 from runner.store.history import records_back

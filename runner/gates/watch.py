@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from problems import Problem
 from runner.gates import files
 from runner.gates.patterns import MissingFolder, names_nothing, split_pattern
-from runner.gates.seen import NO_OUTPUT, Echo, Handed, Seen, load_seen, save_seen
+from runner.gates.seen import NO_OUTPUT, Echo, Handed, HandedFile, Seen, load_seen, save_seen
 from runner.model.causes import Cause, Word
 from runner.model.endings import cut_short
 from runner.model.text import counted, duration, one_line
