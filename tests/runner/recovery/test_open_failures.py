@@ -8,13 +8,16 @@ from runner.wake import work
 from tests.testbed.beats import Beats
 from tests.testbed.inbox import Inbox
 
-MOVES_AND_FAILS = "mv *.pdf library; ok=false"
+EMPTIES_AND_FAILS = ": > list.md; ok=false"
 
 
 def filer(user, **keys):
-    (user.work / "library").mkdir()
-    job = Beats(user, watch="*.pdf", **keys)
-    job.agent_does(MOVES_AND_FAILS)
+    """A failure that leaves no task behind, so that quiet runs follow it."""
+    job = Beats(user, **keys)
+    del job.keys["prompt"]
+    job.put("list.md", "")
+    job.apply(checklist="list.md")
+    job.agent_does(EMPTIES_AND_FAILS)
     return job
 
 
@@ -24,7 +27,7 @@ def status(job):
 
 def test_status_shows_the_failure_through_quiet_runs_until_a_forced_run_succeeds(user):
     job = filer(user, every="1d")
-    job.put("a.pdf")
+    job.put("list.md", "- file a.pdf")
     assert [user.run("job").word for _ in range(2)] == ["FAIL", "OK"]
     status = user.status("job")
     assert (status["state"], status["needs_attention"]) == ("FAIL", True)
@@ -38,22 +41,22 @@ def test_status_shows_the_failure_through_quiet_runs_until_a_forced_run_succeeds
 def test_quiet_runs_between_failures_neither_prevent_the_pause_nor_calm_the_monitor(user):
     with Inbox() as monitor:
         job = filer(user, pause_after=2, ping=f"http://{monitor.address}/id")
-        job.put("a.pdf")
+        job.put("list.md", "- file a.pdf")
         assert job.words(2) == ["FAIL", "OK"]
-        job.put("b.pdf")
+        job.put("list.md", "- file b.pdf")
         job.beat()
     assert "2 failures in a row" in load_hold(job.folder).reason
     assert monitor.paths == ["/id/start", "/id/fail", "/id/fail", "/id/start", "/id/fail"]
 
 
 def test_a_death_in_the_middle_of_the_work_is_a_failure_in_the_work(user, monkeypatch):
-    def move_and_die(*_):
-        file.unlink()
+    def empty_and_die(*_):
+        file.write_text("")
         raise SystemExit
 
     job = filer(user)
-    file = job.put("a.pdf")
-    monkeypatch.setattr(work, "work", move_and_die)
+    file = job.put("list.md", "- file a.pdf")
+    monkeypatch.setattr(work, "work", empty_and_die)
     with pytest.raises(SystemExit):
         job.beat()
     assert job.is_quiet()
