@@ -149,7 +149,8 @@ class Run:
             raise Halt(cut_short(what, ended.cut, timeout, slept=ended.slept, adjustable=is_own))
         first, second = (errors, output) if ended.code else (output, errors)
         # Nobody is shown the words of a gate that passed, so a quiet run looks for no secrets.
-        said = (first.last_line or second.last_line) if ended.code or self.transcript else ""
+        is_shown = ended.code or self.record.began_work
+        said = (first.last_line or second.last_line) if is_shown else ""
         last_words = said and self.secrets.redact(said)
         return Finished(ended.code, output.text, last_words, ended.leftovers)
 
