@@ -1,7 +1,7 @@
 """Whether a slot is tried again, and saying no more than will happen. Pure."""
 
 from runner.model.applied import Applied
-from runner.model.causes import Cause, Word, treatment_of
+from runner.model.causes import Cause, treatment_of
 from runner.model.record import Record
 from runner.model.slots import WATCHDOG_ROUND, Owed, Wait, why_dropped
 from runner.model.text import local_time
