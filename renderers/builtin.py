@@ -54,6 +54,7 @@ def entries_folder() -> Path:
 
 class Builtin(Scheduler):
     name = "builtin"
+    starts_on_demand = False
     where_to_look = "keep `heartbeats start` running, and read what it prints"
 
     def unavailable(self) -> Problem | None:

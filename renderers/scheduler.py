@@ -17,6 +17,9 @@ class Scheduler(ABC):
     where_to_look: ClassVar[str]
     """When it holds `{entry}`, and yet does not start it."""
     sign_in_hindrance: ClassVar[str] = "a job gets no token or key from your shell"
+    starts_on_demand: ClassVar[bool] = True
+    """Whether it is the scheduler itself that `start` has run the command."""
+    if_hidden: ClassVar[str] = "move it to where programs in the background can open it"
 
     @abstractmethod
     def unavailable(self) -> Problem | None:
@@ -61,6 +64,10 @@ class Scheduler(ABC):
     def advice(self) -> list[Problem]:
         """What the user should know for entries to fire here, in whole sentences."""
         return []
+
+    def environment(self) -> dict[str, str] | None:
+        """All that an entry's command is given, where that is known beforehand."""
+        return None
 
     def overflow(self, install: Sequence[Entry], remove: Sequence[Entry]) -> Problem | None:
         """Why the scheduler has no room for this change, if it has none."""

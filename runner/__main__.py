@@ -12,7 +12,7 @@ def main(path: str) -> int:
     import signal
 
     from runner.model.clock import Clock, adopt_zone
-    from runner.model.job import WATCHDOG
+    from runner.model.job import CHECK, WATCHDOG
     from runner.store.applied import has_index, load_applied
     from runner.store.folder import JobFolder
 
@@ -31,6 +31,11 @@ def main(path: str) -> int:
     from runner.wake.wake import wake
 
     if path == "--imports":
+        return 0
+    if folder.path.name == CHECK:
+        from runner.store.check import answer
+
+        answer(folder.path)
         return 0
     applied = None
     try:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from reconciler.planning.apply import apply, apply_shown, sole_applier
 from reconciler.planning.plan import Plan
-from reconciler.views.plan import applied_lines, plan_json, plan_lines
+from reconciler.planning.proof import has_failed, prove_applied
+from reconciler.views.plan import applied_lines, plan_json, plan_lines, proof_json
 from reconciler.views.terminal import agrees, has_person, say_all, say_json, working
 from runner.store import state_home
 
@@ -30,9 +31,11 @@ def reconcile(look: Callable[[], Plan], yes: bool, verbose: bool, as_json: bool)
     elif not (plan := show(look())).is_blocked and (not plan.changes or agrees(QUESTION)):
         with working("Applying"):
             pending = apply_shown(look, plan.home, plan.digest)
+    with working("Checking"):
+        proof = [] if pending is None else prove_applied(plan)
     if as_json:
         outcome = {"applied": pending is not None, "pending": sorted(pending or ())}
-        say_json(plan_json(plan, verbose=verbose) | outcome)
-    elif pending is not None and plan.changes:
-        say_all(applied_lines(plan, pending))
-    sys.exit(2 if plan.is_blocked else int(pending is None))
+        say_json(plan_json(plan, verbose=verbose) | outcome | {"check": proof_json(proof)})
+    elif pending is not None and (plan.changes or proof):
+        say_all(applied_lines(plan, pending, proof))
+    sys.exit(2 if plan.is_blocked else int(pending is None or has_failed(proof)))

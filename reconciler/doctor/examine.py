@@ -1,4 +1,4 @@
-"""Every check, by subject. Nothing is changed, and one subject's trouble hides no other.
+"""Every check, by subject. Nothing stays changed, and one subject's trouble hides no other.
 
 Only a program that an applied job names is ever started: nobody has said yes to the rest.
 """
@@ -22,8 +22,9 @@ from reconciler.jobs.lookup import AppliedJob, listings
 from reconciler.jobs.status import status_of
 from reconciler.jobs.unapplied import unapplied
 from reconciler.planning.checks import Checker
-from reconciler.planning.desired import DesiredState
+from reconciler.planning.desired import DesiredState, interpreter
 from reconciler.planning.plan import Plan, make_plan
+from reconciler.planning.proof import prove
 from renderers import NAMES, scheduler_named
 from runner.model import (
     Finding,
@@ -58,6 +59,7 @@ def examine(home: Path, file: Path | None, now: float, *, notify: bool = False) 
         **{kind.value: partial(setup.check_agent, kind) for kind in (_PLAIN_JOB.worker, *agents)},
         "jobs": setup.check_needs,
         "entries": lambda: [*scheduling.check_entries(plans), *setup.leftovers],
+        "start": setup.check_start,
         "watchdog": lambda: scheduling.check_watchdog(plans, home, now),
         "runs": lambda: outcomes.check_runs(statuses),
         "notices": lambda: [
@@ -119,6 +121,16 @@ class _Setup:
             yield from scheduling.check_scheduler(name, jobs, self.home)
             if name == "builtin" and all(c.scheduler != name for c in self.files.configs):
                 yield from scheduling.why_builtin()
+
+    def check_start(self) -> list[Finding]:
+        """The checks of the scheduler and of the interpreter tell of the jobs that are left out."""
+        can_start = cache(lambda name: not scheduler_named(name).unavailable())
+        jobs = {
+            str(folder.path): applied
+            for folder, applied in self.live
+            if can_start(applied.scheduler) and applied.start[0] == interpreter()
+        }
+        return prove(jobs, self.home)
 
     def check_agent(self, kind: WorkerKind) -> Iterator[Finding]:
         live = [job for job in self.live if job.applied.job.worker == kind]

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
 from runner.model import Answer, Record, local_time, new_run_id, runner_command
+from runner.process import ssh_agent
 from runner.store import (
     JobFolder,
     Request,
@@ -47,7 +48,7 @@ def in_foreground(job: AppliedJob) -> None:
     # Its own session, or Ctrl+C would reach it first and be recorded as a shutdown.
     runner = subprocess.Popen(
         command,
-        env=dict(environment),
+        env={**environment, **ssh_agent(environment)},
         stdin=quiet,
         stdout=quiet,
         stderr=quiet,

@@ -13,7 +13,7 @@ from reconciler.planning.whereabouts import Whereabouts, whereabouts
 from renderers import NAMES, scheduler_named
 from renderers.entry import Entry, Marker
 from renderers.scheduler import SchedulerError
-from runner.model import WATCHDOG, Applied, Job
+from runner.model import CHECK, WATCHDOG, Applied, Job
 from runner.store import (
     Damaged,
     JobFolder,
@@ -38,6 +38,7 @@ class ActualState:
         self.stored = cache(readable_job)
         self.is_this_file = cache(lambda file: _is_same_file(file, config.path))
         self.unreachable: list[str] = []
+        self.checks: dict[str, Entry] = {}
         folders = {job: str(folder_for(config, home, job).path) for job in config.jobs}
         folders |= {job: listing.folder for job, listing in self.index.jobs.items()}
         if not self.index.jobs:
@@ -108,7 +109,10 @@ class ActualState:
     def _entries(self, name: str) -> Iterator[Entry]:
         scheduler = scheduler_named(name)
         try:
-            yield from scheduler.read().values()
+            entries = scheduler.read()
+            if check := entries.pop(CHECK, None):
+                self.checks[name] = check
+            yield from entries.values()
         except SchedulerError:
             # Jobs must be able to leave a scheduler that is gone for good.
             if name == self.scheduler or not scheduler.unavailable():

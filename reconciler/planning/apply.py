@@ -58,6 +58,8 @@ def apply(plan: Plan) -> set[str]:
         raise CannotProceed("Nothing was changed, because of the problems in the plan.")
     if any(change.after for change in plan.changes) and (why := interpreter_problem()):
         raise CannotProceed(f"Nothing was changed: {why}.")
+    for name, left in plan.checks.items():
+        scheduler_named(name).change([], [left])
     plan, postponed = _without_busy_renames(plan)
     pending = _change(plan) if plan.changes else set()
     index = _index_after(plan, pending)

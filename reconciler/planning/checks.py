@@ -4,9 +4,11 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from problems import Problem
 from reconciler.planning.desired import interpreter
+from reconciler.planning.places import Place, places_of
 from reconciler.planning.programs import programs_needed, unknown_first_words
 from renderers import scheduler_named
 from runner.gates import MissingFolder, names_nothing
@@ -41,14 +43,13 @@ class Checker:
         """`urls` also checks `notify` with Apprise, which is slow to load."""
         job, found = applied.job, applied.recorded.programs
         secrets = self._secrets.setdefault(job.secrets, Secrets(job.secrets))
-        places = {"workdir": job.workdir, "state folder": folder, "interpreter": interpreter()}
         blocking = [
             *_missing_paths(job),
             *(_not_found(job, name) for name in programs_needed(job) if name not in found),
             *_missing_secrets(job, secrets),
             *_exposed_secrets(job),
             *(self._unknown_channels(job, secrets) if urls else ()),
-            *scheduler_named(applied.scheduler).obstacles(places),
+            *_hidden(applied, folder),
         ]
         yield from (failing(*each, blocks=True).of(job.name) for each in dict.fromkeys(blocking))
         if os.path.isdir(job.workdir):
@@ -92,6 +93,15 @@ def _warnings(applied: Applied) -> Iterator[Finding]:
             yield failing(text, "create it, or correct `watch`")
     for word, is_needed in unknown_first_words(applied):
         yield Finding(Level.PROBLEM if is_needed else Level.WARNING, _not_found(job, word))
+
+
+def _hidden(applied: Applied, folder: str) -> Iterator[Problem]:
+    """What lies in a hidden workdir moves with it, and is not told apart."""
+    scheduler, workdir = scheduler_named(applied.scheduler), applied.job.workdir
+    yield from (of_workdir := scheduler.obstacles({"workdir": workdir}))
+    for purpose, path, _ in (*places_of(applied, folder), Place("interpreter", interpreter())):
+        if not (of_workdir and Path(path).is_relative_to(workdir)):
+            yield from scheduler.obstacles({purpose: path})
 
 
 def _missing_paths(job: Job) -> Iterator[Problem]:

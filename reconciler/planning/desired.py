@@ -12,10 +12,11 @@ from reconciler.planning.wakes import Wakes, wakes_for
 from reconciler.planning.zones import scheduler_clocks
 from renderers import scheduler_named
 from renderers.entry import Entry, Marker, Pattern
-from runner.model import WATCHDOG, Applied, Job, Schedule, runner_command
+from renderers.scheduler import Scheduler
+from runner.model import CHECK, WATCHDOG, Applied, Job, Schedule, runner_command
 from runner.notices import guard_path
 from runner.process import without_console
-from runner.store import INDEX_NAME, watchdog_folder
+from runner.store import INDEX_NAME, unredirected, watchdog_folder
 
 WATCHDOG_WAKES = (Pattern(minutes=(13, 43)),)
 """Away from the round minutes at which jobs start by themselves."""
@@ -103,9 +104,16 @@ def watchdog(home: Path, scheduler: str) -> Installed:
     return Installed(WATCHDOG, scheduler, marker, scheduler_named(scheduler).prepare(entry), None)
 
 
+def check_entry(folder: Path, python: str, scheduler: Scheduler) -> Entry:
+    """It has no wakes."""
+    marker = Marker(str(folder), str(folder))
+    return scheduler.prepare(Entry(CHECK, marker, runner_command(marker.folder, python)))
+
+
 @cache
 def interpreter() -> str:
     """One spelling for `python`, `python3` and `python3.11`, so that none of them is drift."""
     plain = Path(sys.executable).with_name("python")
     is_alias = sys.prefix != sys.base_prefix and sys.platform != "win32" and plain.exists()
-    return str(plain) if is_alias else without_console(sys.executable)
+    python = str(plain) if is_alias else without_console(sys.executable)
+    return unredirected(python) if sys.platform == "win32" else python

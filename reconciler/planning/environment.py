@@ -67,10 +67,18 @@ def _this_shell() -> dict[str, str]:
     environment["PATH"] = _search_path(environment.get("PATH", os.defpath))
     if sys.platform != "win32":
         environment.setdefault("HOME", str(Path.home()))
+        if _is_lasting(socket := os.environ.get("SSH_AUTH_SOCK", ""), environment):
+            environment["SSH_AUTH_SOCK"] = socket
         # An agent's rules are about bash, and it picks its shell by this variable.
         if bash := find_program("bash", "/", environment):
             environment["SHELL"] = bash
     return environment
+
+
+def _is_lasting(socket: str, environment: Mapping[str, str]) -> bool:
+    """As a password manager's or a keyring's is. One in /tmp ends with its login."""
+    places = filter(None, map(environment.get, ("HOME", "XDG_RUNTIME_DIR")))
+    return any(Path(socket).is_relative_to(place) for place in places)
 
 
 def _search_path(*paths: str) -> str:

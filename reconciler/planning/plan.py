@@ -24,6 +24,7 @@ from reconciler.planning.differences import Difference
 from reconciler.planning.renames import Renames
 from reconciler.planning.reused_folders import check_reused_folders
 from renderers import scheduler_named
+from renderers.entry import Entry
 from runner.model import WATCHDOG, Finding, adopt_zone, failing
 from runner.store import Index
 
@@ -64,6 +65,8 @@ class Plan(NamedTuple):
     unreachable: Sequence[str]
     """Schedulers that once held jobs and no longer answer."""
     old_index: Index
+    checks: Mapping[str, Entry]
+    """By scheduler: the entry of a check that is going on, or was killed."""
 
     @property
     def others(self) -> list[Installed]:
@@ -154,6 +157,7 @@ def make_plan(
         findings,
         actual.unreachable,
         actual.index,
+        actual.checks,
     )
 
 

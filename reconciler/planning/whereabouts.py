@@ -23,7 +23,8 @@ def whereabouts(file: str, disks: Mapping[str, str]) -> Whereabouts:
     try:
         os.stat(file)
     except (FileNotFoundError, NotADirectoryError):
-        if file in disks and not os.path.ismount(disks[file]):
+        # Windows takes any drive letter for a mount point, with a disk or without.
+        if (disk := disks.get(file)) and not (os.path.isdir(disk) and os.path.ismount(disk)):
             return Whereabouts.OUT_OF_REACH
         has_folder = os.path.isdir(os.path.dirname(file))
         return Whereabouts.GONE if has_folder else Whereabouts.FOLDER_MISSING

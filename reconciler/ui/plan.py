@@ -9,6 +9,7 @@ from reconciler.config.load import load
 from reconciler.errors import CannotProceed
 from reconciler.planning.apply import apply_shown
 from reconciler.planning.plan import Plan, make_plan
+from reconciler.planning.proof import prove_applied
 from reconciler.ui.scope import in_turn, scope
 from reconciler.views.plan import applied_summary, change_in_words, remarks, summary
 
@@ -34,7 +35,8 @@ def apply() -> str | tuple[str, int]:
         pending = apply_shown(look, scope().home, request.form["digest"])
     except CannotProceed as error:
         return _page(path, refusal=str(error)), 409
-    return render_template("applied.html", summary=list(applied_summary(seen[-1], pending)))
+    outcome = applied_summary(seen[-1], pending, prove_applied(seen[-1]))
+    return render_template("applied.html", summary=list(outcome))
 
 
 def _plan(path: Path) -> Plan:

@@ -16,7 +16,7 @@ from reconciler.views.job import cautions, cost, facts, timing
 from reconciler.views.terminal import LABEL_WIDTH, Fact, fact_lines, folded, joined, styled, width
 from reconciler.words import listed, short_path, when_in_words
 from renderers import scheduler_named
-from runner.model import Finding, counted, dollars
+from runner.model import Finding, Level, counted, dollars
 
 SIGNS = {Action.CREATE: "+", Action.UPDATE: "~", Action.DELETE: "-", Action.RENAME: "~"}
 MOST_WHEN_BLOCKED = 200
@@ -64,14 +64,20 @@ def _shown(plan: Plan) -> Sequence[Change]:
     return plan.changes[:MOST_WHEN_BLOCKED] if plan.is_blocked else plan.changes
 
 
-def applied_lines(plan: Plan, pending: set[str]) -> Iterator[str]:
-    headline, *rest = applied_summary(plan, pending)
-    yield from ("", styled(headline.text, "OK", bold=True), *_lines(rest))
+def applied_lines(plan: Plan, pending: set[str], proof: Sequence[Finding]) -> Iterator[str]:
+    headline, *rest = applied_summary(plan, pending, proof)
+    yield from ("", styled(headline.text, headline.meaning, bold=True), *_lines(rest))
 
 
-def applied_summary(plan: Plan, pending: set[str]) -> Iterator[Sentence]:
+def applied_summary(plan: Plan, pending: set[str], proof: Sequence[Finding]) -> Iterator[Sentence]:
     done = [change for change in plan.changes if change.job not in pending]
-    yield Sentence(f"Applied: {_counts(done, '{}d')}.")
+    is_fine = all(finding.level is not Level.PROBLEM for finding in proof)
+    yield Sentence(f"Applied: {_counts(done, '{}d')}.", "OK" if is_fine else "problem")
+    for level, problem, jobs, _ in proof:
+        if level is Level.PROBLEM:
+            yield Sentence(f"{listed(jobs)}: {problem}.", "problem", "Problem: ")
+        else:
+            yield Sentence(f"{problem}.", lead="Checked: " if level is Level.OK else "Not proved: ")
     if pending:
         text = "changing the entry would end a run. Apply again after it."
         yield Sentence(f"{listed(sorted(pending))}: {text}", "warning", "Pending: ")
@@ -81,7 +87,7 @@ def applied_summary(plan: Plan, pending: set[str]) -> Iterator[Sentence]:
         if after and after.applied and not (before and before.scheduler == after.scheduler)
         if after.job not in pending
     ]
-    if arrived:
+    if arrived and is_fine:
         for advice in scheduler_named(plan.scheduler).advice():
             yield Sentence(f"{advice.as_sentences()}.", "warning")
         if any(reaches_nobody(a.applied) for _, _, a in plan.changes if a and a.applied):
@@ -105,6 +111,10 @@ def plan_json(plan: Plan, *, verbose: bool = False) -> dict[str, Any]:
             {"job": f.jobs[0], "text": str(f.problem)} for f in plan.findings if not f.blocks
         ],
     }
+
+
+def proof_json(proof: Sequence[Finding]) -> list[dict[str, Any]]:
+    return [{"level": level, "text": str(what), "jobs": jobs} for level, what, jobs, _ in proof]
 
 
 def _other_json(other: Installed) -> dict[str, str | None]:

@@ -27,6 +27,7 @@ _NO_TABLE = re.compile(
 
 class Cron(Scheduler):
     name = "cron"
+    starts_on_demand = False
     where_to_look = (
         "see cron's log (`journalctl -t CRON`, or /var/log/syslog). cron skips an account that has"
         " expired or that /etc/security/access.conf shuts out. Restart it if the time zone has "
@@ -65,6 +66,10 @@ class Cron(Scheduler):
                 )
             call(["crontab", "-"], after, check=True)
         return set()
+
+    def environment(self) -> dict[str, str]:
+        user = {name: os.environ[name] for name in ("HOME", "LOGNAME") if name in os.environ}
+        return user | {"PATH": "/usr/bin:/bin", "SHELL": "/bin/sh"}
 
     def overflow(self, install: Sequence[Entry], remove: Sequence[Entry]) -> Problem | None:
         before = list_table()

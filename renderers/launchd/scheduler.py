@@ -31,6 +31,7 @@ class Launchd(Scheduler):
         "switch Python on in System Settings > General > Login Items, and stay logged in at the "
         "screen. Console shows each try of {entry}, in launchd.log under Log Reports"
     )
+    if_hidden = "move it, or give Python Full Disk Access in System Settings > Privacy & Security"
     sign_in_hindrance = (
         "a background job may be refused the keychain, where Claude Code keeps its sign-in"
     )

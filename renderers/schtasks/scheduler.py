@@ -27,6 +27,12 @@ class TaskScheduler(Scheduler):
         "stay signed in to Windows, check that the Task Scheduler service is running, and that no "
         "antivirus program or company policy blocks pythonw.exe. With Enable All Tasks History on "
         "in Task Scheduler, Event Viewer (TaskScheduler > Operational) shows each try of {entry}"
+        ". If an app such as Claude Desktop installed Python or heartbeats, do that again from an "
+        "ordinary terminal"
+    )
+    if_hidden = (
+        "a task may not see a mapped drive, nor what an app such as Claude Desktop put in AppData;"
+        " name a full network path, or install it again from an ordinary terminal"
     )
     sign_in_hindrance = (
         "a task sees only the sign-in of this Windows account, and not one made in WSL"

@@ -16,7 +16,7 @@ from runner.model.credentials import (
     spans_in_variable,
 )
 from runner.model.finding import Finding, Level, failing, noted, passing, warning
-from runner.model.job import SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
+from runner.model.job import CHECK, SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
 from runner.model.notice import COMMAND, Notice, channel_name, channels_of
 from runner.model.receipt import BadReceipt, Decision, Receipt
 from runner.model.record import Hold, Record, Release, new_run_id, unpacked
@@ -28,6 +28,7 @@ from runner.model.triggers import Answer, is_answer, queue_due
 from runner.model.verdict import Halt
 
 __all__ = [
+    "CHECK",
     "COMMAND",
     "DAY",
     "FIXED_MIDNIGHT",

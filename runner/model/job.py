@@ -11,6 +11,8 @@ Command = str | tuple[str, ...]
 
 SECRET_REFERENCE = r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}"
 WATCHDOG = "watchdog"
+CHECK = "_check"
+"""The entry and the folder of the check that `apply` starts. No job can have this name."""
 
 
 class WorkerKind(StrEnum):

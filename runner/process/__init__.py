@@ -1,6 +1,6 @@
 """Starting a program, bounding it, and ending everything that it started."""
 
-from runner.process.environment import job_environment, plain_environment, search_path
+from runner.process.environment import job_environment, plain_environment, search_path, ssh_agent
 from runner.process.programs import (
     arguments_of,
     as_plain_sh,
@@ -18,6 +18,7 @@ __all__ = [
     "job_environment",
     "plain_environment",
     "search_path",
+    "ssh_agent",
     "without_console",
     "words_of",
 ]

@@ -1,4 +1,4 @@
-"""The variables that a job's programs get. Nothing is inherited from whatever started the run."""
+"""The variables that a job's programs get. Only an SSH agent comes from what started it."""
 
 import os
 from collections.abc import Mapping
@@ -16,7 +16,16 @@ def search_path(job: Job, recorded: Mapping[str, str]) -> str:
 def plain_environment(applied: Applied) -> dict[str, str]:
     """Without the job's own `env`, which may hold secrets."""
     job, recorded = applied.job, applied.recorded.environment
-    return {**recorded, "PATH": search_path(job, recorded), "HEARTBEAT_JOB": job.name}
+    own = {"PATH": search_path(job, recorded), "HEARTBEAT_JOB": job.name}
+    return {**recorded, **ssh_agent(recorded), **own}
+
+
+def ssh_agent(recorded: Mapping[str, str]) -> dict[str, str]:
+    """launchd and systemd name a new socket at each login. A lasting one is recorded, and wins."""
+    socket = os.environ.get("SSH_AUTH_SOCK")
+    if socket and not os.path.exists(recorded.get("SSH_AUTH_SOCK", "")):
+        return {"SSH_AUTH_SOCK": socket}
+    return {}
 
 
 def job_environment(applied: Applied, secrets: Secrets) -> dict[str, str]:

@@ -13,6 +13,7 @@ from runner.store.applied import (
     save_index,
     watchdog_folder,
 )
+from runner.store.check import Use, answers_in, ask, why_unusable
 from runner.store.controls import Request, asking_to_stop, load_hold, load_request, save_request
 from runner.store.files import (
     Damaged,
@@ -27,7 +28,7 @@ from runner.store.files import (
 )
 from runner.store.folder import JobFolder, RunFolder, locked
 from runner.store.history import events_back, recent_record, records_back
-from runner.store.home import state_home
+from runner.store.home import state_home, unredirected
 from runner.store.ledger import load_ledger
 from runner.store.outbox import load_waiting
 from runner.store.queue import load_queue
@@ -50,6 +51,9 @@ __all__ = [
     "SecretError",
     "Secrets",
     "TooNew",
+    "Use",
+    "answers_in",
+    "ask",
     "asking_to_stop",
     "events_back",
     "finish_renames",
@@ -80,7 +84,9 @@ __all__ = [
     "save_index",
     "save_request",
     "state_home",
+    "unredirected",
     "watchdog_folder",
     "whole_index",
+    "why_unusable",
     "without_seals",
 ]

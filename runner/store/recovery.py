@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from runner.model.job import WATCHDOG
+from runner.model.job import CHECK, WATCHDOG
 from runner.store.applied import (
     APPLY_LOCK_NAME,
     Index,
@@ -33,7 +33,7 @@ def whole_index(home: Path, entries: Entries, state_dirs: Iterable[Path] = ()) -
         for folder, file, scheduler in entries()
         if not JobFolder(folder).deleted_job.exists() or JobFolder(folder).job.exists()
     }
-    jobs = {name: at for name, at in found.items() if name != WATCHDOG and name[:1].isalnum()}
+    jobs = {name: at for name, at in found.items() if name not in (WATCHDOG, CHECK)}
     places = {home / "jobs", *state_dirs, *(Path(at.folder).parent for at in jobs.values())}
     for folder in (folder for place in sorted(places) for folder in _folders_in(place)):
         with contextlib.suppress(Damaged, OSError):

@@ -172,7 +172,7 @@ def test_a_failed_run_is_a_problem_until_a_good_one(user, launchd):
 
 def test_a_job_that_paused_itself_is_a_problem_and_one_paused_by_hand_is_not(user, launchd):
     user.apply({"a": JOB | {"command": "false", "pause_after": 1}, "b": JOB})
-    user.run("a")
+    user.wake("a", time.time() + 86400)
     user.heartbeats("pause", "b")
 
     problem = examine(user).problem("runs")
@@ -181,8 +181,8 @@ def test_a_job_that_paused_itself_is_a_problem_and_one_paused_by_hand_is_not(use
     assert "heartbeats resume a" in problem["fix"]
 
 
-@pytest.mark.parametrize("name", ["jobs/a/job.json"])
-def test_a_damaged_state_file_is_named(user, launchd, name):
+def test_a_damaged_state_file_is_named(user, launchd):
+    name = "jobs/a/job.json"
     user.apply({"a": JOB})
     (user.state / name).write_text("{")
 

@@ -190,7 +190,7 @@ def _pruned(proposal: Proposal, home: Path, now: float) -> list[Leftover]:
     if not prunable or not proposal.draft.data:
         return []
     try:
-        others = make_plan(proposal.draft.config(), home, now).others
+        others = make_plan(proposal.draft.config(), home, now).unmanaged
     except (CannotProceed, SchedulerError):
         return []
     keys = [(other.scheduler, other.job) for other in others]
