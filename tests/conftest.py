@@ -3,7 +3,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from tests.testbed.claude import Api, install_claude
+from tests.testbed.claude import VERSION, Api, install_claude
 from tests.testbed.user import User, link_harmless_programs
 
 pytest_plugins = ["tests.testbed.sandbox"]
@@ -46,6 +46,12 @@ def api():
 
 
 @pytest.fixture
-def agent(api):
+def claude_version():
+    return VERSION
+
+
+@pytest.fixture
+def agent(api, claude_version):
     """The keys of a job that the real Claude Code does, talking to `api`."""
-    return {"at": "03:07", "prompt": "Do the task.", "claude": install_claude(), "env": api.env}
+    claude = install_claude(claude_version)
+    return {"at": "03:07", "prompt": "Do the task.", "claude": claude, "env": api.env}

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from problems import Problem
 from reconciler.errors import CannotProceed
 from reconciler.planning.backup import back_up
 from reconciler.planning.changes import Batch, batches_of
@@ -27,6 +28,7 @@ from runner.store import (
     make_folder,
     save_index,
 )
+from runner.workers import worker_for
 
 LOCK_SECONDS = 300
 
@@ -58,6 +60,8 @@ def apply(plan: Plan) -> set[str]:
         raise CannotProceed("Nothing was changed, because of the problems in the plan.")
     if any(change.after for change in plan.changes) and (why := interpreter_problem()):
         raise CannotProceed(f"Nothing was changed: {why}.")
+    if problem := next(_unfit_agents(plan), None):
+        raise CannotProceed(f"Nothing was changed: {problem}.")
     for name, left in plan.checks.items():
         scheduler_named(name).change([], [left])
     plan, postponed = _without_busy_renames(plan)
@@ -67,6 +71,16 @@ def apply(plan: Plan) -> set[str]:
         save_index(plan.home, index)
         keep_guard(plan.home, plan.now)
     return pending | postponed
+
+
+def _unfit_agents(plan: Plan) -> Iterator[Problem]:
+    """Not part of the plan, which starts nothing that the file names. A `wrap` may be slow."""
+    by_program = {}
+    for applied in (change.after.applied for change in plan.changes if change.after):
+        if applied and not applied.job.wrap and (name := worker_for(applied.job).agent_program()):
+            by_program[applied.recorded.programs.get(name)] = applied
+    for applied in by_program.values():
+        yield from worker_for(applied.job).obstacles(applied)
 
 
 def _without_busy_renames(plan: Plan) -> tuple[Plan, set[str]]:

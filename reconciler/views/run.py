@@ -8,7 +8,7 @@ from reconciler.jobs.history import PastRun
 from reconciler.views.terminal import Fact, fact_lines, joined, styled
 from reconciler.words import command_in_words, short_path
 from runner.model import Decision, Record, Word, counted, dollars, duration, is_answer, local_time
-from runner.workers import Step, StepKind
+from runner.workers import Step, StepKind, title_of
 
 if TYPE_CHECKING:
     from reconciler.jobs.dry_run import DryRun
@@ -28,9 +28,11 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
         yield Fact("took", duration(max(record.ended - record.started, 0)))
     if record.word != Word.OK:
         yield Fact("cause", record.cause)
-    if record.cli_version:
+    if record.worker and record.cli_version:
         turns = counted(record.turns or 0, "turn")
-        yield Fact("agent", f"Claude Code {record.cli_version}, {record.model}, {turns}")
+        yield Fact(
+            "agent", f"{title_of(record.worker)} {record.cli_version}, {record.model}, {turns}"
+        )
     if record.cost is not None and record.cap:
         yield Fact("cost", f"about {dollars(record.cost)}, of at most {dollars(record.cap)}")
     yield from (Fact("refused", call, is_loud=True) for call in record.refused)

@@ -51,6 +51,7 @@ class Cause(StrEnum):
     API = "api"
     SILENT = "silent"
     CLI = "cli"
+    VERSION = "version"
     REFUSED = "refused"
     TURNS = "turns"
     BUDGET = "budget"
@@ -125,6 +126,7 @@ TREATMENTS = {
     Cause.STRANDED: Treatment(counts=False),
     Cause.UNSETTLED: Treatment(is_told=False, may_pass=True),
     Cause.USAGE_LIMIT: Treatment(counts=False),
+    Cause.VERSION: Treatment(counts=False),
     Cause.WORKDIR: Treatment(may_pass=True),
 }
 

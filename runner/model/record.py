@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from problems import Problem
 from runner.model.causes import Cause, JobState, Word, treatment_of
-from runner.model.job import Budget
+from runner.model.job import Budget, WorkerKind
 from runner.model.receipt import Decision
 from runner.model.text import local_time, one_line
 from runner.model.verdict import Verdict
@@ -58,6 +58,8 @@ class Record(NamedTuple):
     triggers_stay_owed: bool = False
     question: str | None = None
     """What it leaves for a person to answer or approve."""
+    worker: WorkerKind | None = None
+    """Who did the work, if it began."""
     cli_version: str | None = None
     model: str | None = None
     turns: int | None = None

@@ -6,7 +6,7 @@ from problems import Problem
 from runner.model.causes import Cause, Word
 from runner.model.job import Job
 from runner.model.receipt import BadReceipt, Decision, Receipt
-from runner.model.text import one_line
+from runner.model.text import counted, one_line
 
 
 class Verdict(NamedTuple):
@@ -47,6 +47,8 @@ class WorkResult(NamedTuple):
     model: str | None = None
     turns: int | None = None
     refused: tuple[str, ...] = ()
+    refusals: int = 0
+    """How many there were. `refused` holds only the first."""
     limit_resets: float | None = None
     limit_is_shared: bool = False
     """Whether it is on the whole sign-in, and not on one model."""
@@ -91,6 +93,10 @@ def judge(job: Job, run_id: str, outcome: WorkResult) -> Verdict:
     if not receipt.ok:
         why = one_line(receipt.problem or receipt.summary, 300) or "no reason given"
         return fail(Cause.NOT_OK, f"the job says it did not finish: {why}", see_logs(job))
+    if outcome.refusals:
+        # In front, since a long summary is cut at its end.
+        tolerated = counted(outcome.refusals, "refusal")
+        return done(f"({tolerated} tolerated) {receipt.summary}")
     return done(receipt.summary)
 
 

@@ -20,7 +20,7 @@ from runner.model.verdict import Halt, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import job_environment
 from runner.process.programs import arguments_of, startable
-from runner.process.supervision import Ended, Launch, Listener, supervise
+from runner.process.supervision import Ended, Input, Launch, Listener, supervise
 from runner.store.controls import asked_to_stop
 from runner.store.files import write_json
 from runner.store.folder import JobFolder
@@ -64,6 +64,7 @@ class Run:
     def learn(self, result: WorkResult) -> None:
         self.record = self.record._replace(
             remark=result.remark,
+            worker=self.job.worker,
             cli_version=result.cli_version,
             model=result.model,
             turns=result.turns,
@@ -94,7 +95,7 @@ class Run:
         on_errors: Listener,
         *,
         variables: Mapping[str, str] = {},
-        stdin: bytes = b"",
+        stdin: Input = b"",
         interrupt: Callable[[], Cut | None] = lambda: None,
         sift: Callable[[bytes], bytes] = lambda lines: lines,
     ) -> Ended:

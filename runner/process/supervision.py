@@ -27,6 +27,8 @@ _KILLED = -9
 
 Listener = Callable[[bytes], None]
 """Is given whole lines, several at a time."""
+Input = bytes | Callable[[IO[bytes]], None]
+"""All of it, or what takes over the pipe and closes it."""
 
 
 class Launch(NamedTuple):
@@ -35,7 +37,7 @@ class Launch(NamedTuple):
     environment: Mapping[str, str]
     timeout: float
     umask: int
-    stdin: bytes = b""
+    stdin: Input = b""
 
 
 class Ended(NamedTuple):
@@ -104,7 +106,10 @@ def _in_background(work: Callable[..., None], *arguments: object) -> threading.T
     return thread
 
 
-def _feed(pipe: IO[bytes], data: bytes) -> None:
+def _feed(pipe: IO[bytes], data: Input) -> None:
+    if callable(data):
+        data(pipe)
+        return
     with contextlib.suppress(OSError), pipe:
         pipe.write(data)
 

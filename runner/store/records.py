@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.model.causes import Cause, Word
+from runner.model.job import WorkerKind
 from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Event, Hold, HoldKind, Record, Release, Slots
 from runner.store import format1
@@ -35,6 +36,9 @@ def record_from(fields: Fields) -> Record:
     for key, read in _READERS.items():
         if fields.get(key) is not None:
             fields[key] = read(fields[key])
+    if fields.get("cli_version"):
+        # Before records named their worker, only this one gave a version.
+        fields["worker"] = fields.get("worker") or WorkerKind.CLAUDE
     return Record(**fields)
 
 
@@ -100,6 +104,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "started": float,
     "ended": float,
     "word": Word,
+    "worker": WorkerKind,
     "cause": Cause,
     "decision": Decision,
     "missed": _slots,

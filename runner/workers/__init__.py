@@ -8,6 +8,7 @@ from runner.workers.worker import (
     inherited_variables,
     is_under_an_agent,
     steps_in,
+    title_of,
     worker_for,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "is_under_an_agent",
     "steps_in",
     "task",
+    "title_of",
     "worker_for",
 ]

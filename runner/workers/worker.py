@@ -89,6 +89,10 @@ class Worker(ABC):
         """What would fail a run, as far as can be told without starting anything."""
         return ()
 
+    def obstacles(self, applied: Applied) -> Iterable[Problem]:
+        """Why its agent's program will not do, by one quick question to that."""
+        return ()
+
     def examine(self, applied: Applied, folder: JobFolder) -> Iterable[Finding]:
         """Ask its program, without reaching a model. The programs and secrets must exist."""
         return ()
@@ -114,6 +118,11 @@ class Worker(ABC):
         return None
 
     @staticmethod
+    def inert(text: str, *, is_json: bool = False) -> str:
+        """For a prompt: text that the user did not write, spelled so that it is only read."""
+        return text
+
+    @staticmethod
     def steps(line: str) -> list[Step] | None:
         """None if this line of a transcript is not one of its own events."""
         return None
@@ -121,6 +130,10 @@ class Worker(ABC):
 
 def worker_for(job: Job) -> Worker:
     return _worker_type(job.worker)(job)
+
+
+def title_of(kind: WorkerKind) -> str:
+    return _worker_type(kind).title
 
 
 def inherited_variables() -> list[str]:

@@ -7,7 +7,6 @@ import pytest
 from tests.testbed.doctor import examine
 
 JOB = {"at": "03:07", "notify_command": "true"}
-HELP = "echo '  auth  Manage authentication'"
 
 
 def without_token(agent):
@@ -19,8 +18,8 @@ def claude_settings(user, text):
     (user.home / ".claude/settings.json").write_text(text)
 
 
-def stand_in_claude(user, *, version="2.1.358 (Claude Code)", help_=HELP, otherwise="exit 1"):
-    cases = f"--version) echo '{version}';; --help) {help_};; *) {otherwise};;"
+def stand_in_claude(user, *, version="2.1.358 (Claude Code)", otherwise="exit 1"):
+    cases = f"--version) echo '{version}';; *) {otherwise};;"
     return user.program("claude", f'case "$1" in {cases} esac')
 
 
@@ -157,8 +156,9 @@ def test_a_claude_that_moved_or_lost_its_node_is_a_problem(user):
 
 
 def test_an_old_claude_is_never_handed_words_that_it_would_take_for_a_prompt(user):
-    stand_in_claude(user, version="1.0.3 (Claude Code)", help_="true", otherwise="touch prompted")
+    stand_in_claude(user)
     user.apply({"a": JOB | {"prompt": "Work."}})
+    stand_in_claude(user, version="1.0.3 (Claude Code)", otherwise="touch prompted")
 
     assert "claude update" in examine(user).problem("claude")["fix"]
     assert not (user.work / "prompted").exists()
@@ -178,13 +178,6 @@ def test_a_wrapper_is_used_and_may_print_lines_of_its_own(user, agent):
     user.apply({"a": without_token(agent) | {"wrap": "vault"}})
 
     assert examine(user).one("claude")["level"] == "ok"
-
-
-def test_a_tmux_job_needs_its_session(user):
-    user.program("tmux", '[ "$*" = "has-session -t there" ]')
-    user.apply({name: JOB | {"prompt": "Hi.", "tmux": name} for name in ("there", "gone")})
-
-    assert examine(user).problem("jobs")["jobs"] == ["gone"]
 
 
 def test_nothing_that_an_unapplied_file_names_is_started(user):

@@ -145,7 +145,9 @@ def test_on_a_terminal_it_asks_and_then_counts_down(user, answer):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_ends_the_run_and_removes_the_entry(user, number):
-    user.program("claude", f"echo $$ > {user.home}/pid; exec sleep 100")
+    user.program(
+        "claude", f'[ "$1" = --version ] && exit; echo $$ > {user.home}/pid; exec sleep 100'
+    )
     process = user.start("selftest", "--yes")
     pid = eventually(lambda: (user.home / "pid").exists() and (user.home / "pid").read_text(), 60)
 

@@ -7,11 +7,15 @@ from itertools import islice
 from runner.model.record import Release, packed
 from runner.store.applied import load_applied
 from runner.store.history import add_event
+from tests.testbed.claude import GREETING
 from tests.testbed.one_job import put
 from tests.testbed.user import User
 
 QUARTER, DAY = 900, 86400
-_STAND_IN = r"""cat > "$HOME/prompt"; echo >> "$HOME/starts"
+_STAND_IN = (
+    GREETING
+    + r"""
+printf %s "$prompt" > "$HOME/prompt"; echo >> "$HOME/starts"
 echo '{"type":"system","subtype":"init"}'
 . "$HOME/agent"
 cat <<END
@@ -19,6 +23,7 @@ cat <<END
 {"type":"result","subtype":"success","total_cost_usd":${cost:-0.1},"structured_output":\
 {"run_id":"$HEARTBEAT_RUN_ID","ok":${ok:-true},"summary":"worked"}}
 END"""
+)
 
 
 class Beats:
@@ -86,4 +91,4 @@ class Beats:
 
     @property
     def prompt(self):
-        return (self.user.home / "prompt").read_text()
+        return json.loads((self.user.home / "prompt").read_text())["message"]["content"]

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import shutil
 import subprocess
 import threading
@@ -11,22 +12,35 @@ from fasteners import InterProcessLock
 from tests.testbed.fake_api import FakeApi
 from tests.testbed.needs import PROJECT, require
 
-VERSION = "2.1.358"
-INSTALL = PROJECT / ".cache" / f"claude-{VERSION}"
+NEWEST = "2.1.358"
+VERSION = os.environ.get("HEARTBEATS_CLAUDE", NEWEST)
+ANSWERS = [
+    json.dumps({"type": "control_response", "response": {"request_id": name, "response": answer}})
+    for name, answer in {
+        "initialize": {"claude_code_version": NEWEST, "hooks_applied": True},
+        "list_permission_rules": {},
+    }.items()
+]
+"""What a stand-in says before it is given its prompt."""
+GREETING = f"""[ "$1" = --version ] && exit
+echo '{ANSWERS[0]}'; echo '{ANSWERS[1]}'
+read -r _; read -r _; IFS= read -r prompt"""
+"""The start of a stand-in's shell script. `$prompt` is then the message, in JSON."""
 
 
 @functools.cache
-def install_claude():
+def install_claude(version=VERSION):
     """The CLI's path. Never a `claude` that the machine has already."""
-    if not (INSTALL / "installed").exists():
+    folder = PROJECT / ".cache" / f"claude-{version}"
+    if not (folder / "installed").exists():
         require(shutil.which("npm"), "needs npm to install Claude Code")
-        with InterProcessLock(f"{INSTALL}.lock"):
-            if not (INSTALL / "installed").exists():
-                package = f"@anthropic-ai/claude-code@{VERSION}"
-                command = [shutil.which("npm"), "install", "--prefix", INSTALL, package]
+        with InterProcessLock(f"{folder}.lock"):
+            if not (folder / "installed").exists():
+                package = f"@anthropic-ai/claude-code@{version}"
+                command = [shutil.which("npm"), "install", "--prefix", folder, package]
                 subprocess.run(command, check=True, capture_output=True)
-                (INSTALL / "installed").touch()
-    return next(INSTALL.glob("node_modules/@anthropic-ai/claude-code-*/claude"))
+                (folder / "installed").touch()
+    return next(folder.glob("node_modules/@anthropic-ai/claude-code-*/claude"))
 
 
 def before_sandbox():
@@ -42,6 +56,11 @@ def receipt(summary="done", **fields):
     return call(
         "StructuredOutput", **{"run_id": "{{run_id}}", "ok": True, "summary": summary, **fields}
     )
+
+
+def together(*turns):
+    """One reply that makes all of their calls."""
+    return {"tool_use": [each for turn in turns for each in turn["tool_use"]]}
 
 
 class Api(FakeApi):

@@ -13,6 +13,7 @@ import psutil
 from runner.model.record import new_run_id
 from runner.store.applied import load_applied, save_applied
 from runner.store.controls import Request, save_request
+from tests.testbed.claude import GREETING
 from tests.testbed.needs import require, require_root
 from tests.testbed.user import eventually
 
@@ -85,7 +86,7 @@ def stand_in_claude(user, script):
         "structured_output": {"run_id": "'$HEARTBEAT_RUN_ID'", "ok": True, "summary": "done"},
     }
     events = f"init='{json.dumps(init)}'\nresult='{json.dumps(result)}'"
-    program = user.program("stand-in", f"cat >/dev/null\n{events}\n{script}")
+    program = user.program("stand-in", f"{GREETING}\n{events}\n{script}")
     return {"every": "1d", "at": far_from_now(), "prompt": "Do the task.", "claude": program}
 
 

@@ -4,9 +4,16 @@ import json
 
 import pytest
 
-STAND_IN = r"""
+from tests.testbed.claude import ANSWERS
+
+STAND_IN = (
+    f"answers = {ANSWERS!r}"
+    + r"""
 import json, os, re, sys
-prompt = sys.stdin.buffer.read().decode()
+if "--version" in sys.argv:
+    sys.exit()
+print(*answers, sep="\n", flush=True)
+prompt = [json.loads(sys.stdin.buffer.readline()) for _ in range(3)][-1]["message"]["content"]
 with open("given.json", "w") as out:
     json.dump({"arguments": sys.argv[1:], "prompt": prompt}, out)
 receipt = {"run_id": re.search(r"Run id: (\S+)", prompt)[1], "ok": True, "summary": "Grüße 日本"}
@@ -17,6 +24,7 @@ for event in (
 ):
     sys.stdout.buffer.write(json.dumps(event, ensure_ascii=False).encode() + b"\n")
 """
+)
 PROMPT = 'Say "100%" & %PATH% ^ 日本\non a second line.'
 AWKWARD = 'echo "a&b" %PATH% ^| é日本\\'
 PACKAGE = ("node_modules", "@anthropic-ai", "claude-code")

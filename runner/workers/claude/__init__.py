@@ -15,6 +15,7 @@ from runner.store.folder import JobFolder
 from runner.workers.claude.events import steps_of
 from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import GIVE_A_TOKEN, OWN_TOKEN, PAID_ROUTES, invocation
+from runner.workers.claude.mentions import without_mentions
 from runner.workers.claude.settings import config_folder
 from runner.workers.worker import Preview, Reach, Worker
 
@@ -24,6 +25,7 @@ class Claude(Worker):
     mark = "CLAUDECODE"
     inherited = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_GIT_BASH_PATH")
     steps = staticmethod(steps_of)
+    inert = staticmethod(without_mentions)
 
     def programs(self) -> list[str]:
         return [] if self.job.wrap else [self.agent_program()]
@@ -42,6 +44,11 @@ class Claude(Worker):
         if job.permission_mode == "bypassPermissions" and is_root and "IS_SANDBOX" not in job.env:
             fix = "use `allow`, or another account"
             yield Problem("Claude Code refuses bypassPermissions to root", fix)
+
+    def obstacles(self, applied: Applied) -> Iterator[Problem]:
+        from runner.workers.claude.checkup import obstacles
+
+        return obstacles(applied)
 
     def examine(self, applied: Applied, folder: JobFolder) -> Iterator[Finding]:
         from runner.workers.claude.checkup import examine

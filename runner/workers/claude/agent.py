@@ -11,7 +11,7 @@ from runner.model.causes import Cause, treatment_of
 from runner.model.endings import Cut, cannot_start, cut_short
 from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Record
-from runner.model.text import duration, one_line
+from runner.model.text import counted, duration, one_line
 from runner.model.verdict import Halt, Verdict, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import plain_environment
@@ -29,8 +29,10 @@ from runner.workers.claude.conversation import (
     to_resume,
 )
 from runner.workers.claude.cost import cost_of, cost_of_dead_run
-from runner.workers.claude.events import Call, Events, without_fragments
-from runner.workers.claude.invocation import OWN_TOKEN, Invocation, invocation, would_bill_the_api
+from runner.workers.claude.dialogue import Dialogue
+from runner.workers.claude.events import Call, Events
+from runner.workers.claude.fitness import wrongly_billed
+from runner.workers.claude.invocation import Invocation, invocation
 
 FIRST_OUTPUT_SECONDS = 90
 AFTER_RESULT_SECONDS = 10
@@ -113,6 +115,7 @@ class Attempt:
         self.conversation = conversation
         self.cap = run.record.cap_within(run.job.budget)
         self.events, self.errors = Events(run.on_action), Capture()
+        self.dialogue = Dialogue(run, prepared, self.events)
         self.started = time.monotonic()
 
     def make(self, timeout: float) -> Verdict | None:
@@ -124,13 +127,14 @@ class Attempt:
         ended = self.run.supervise(
             [*self.invocation.arguments, *memory],
             timeout,
-            self.events.add,
+            self.dialogue.hear,
             self.errors.add,
             variables=self.invocation.variables,
-            stdin=prompt.encode(errors="replace"),
+            stdin=lambda pipe: self.dialogue.open(pipe, prompt),
             interrupt=self._reason_to_end,
-            sift=without_fragments,
+            sift=self.dialogue.sift,
         )
+        self.dialogue.close()
         # Masked before anything is shortened, which could leave part of a secret behind.
         self.events.result = self.run.secrets.redact_event(self.events.result)
         self._account()
@@ -155,6 +159,8 @@ class Attempt:
             run, self.conversation, events, is_unfinished=bool(resets), has_asked=asks
         )
         replace(run.folder.last_output, json.dumps(events.result, indent=1).encode())
+        if events.excused:
+            run.note(f"{counted(len(events.excused), 'command')} that only looked did not run")
         last_words = str(events.result.get("result") or "")
         return WorkResult(
             failure,
@@ -165,6 +171,7 @@ class Attempt:
             model=events.init.get("model"),
             turns=len(events.replies),
             refused=tuple(one_line(str(call), 200) for call in refused[:50]),
+            refusals=len(refused),
             limit_resets=resets,
             limit_is_shared=events.limit_is_shared,
             did_nothing=bool(failure and failure.cause in _BEFORE_ANY_WORK)
@@ -175,19 +182,18 @@ class Attempt:
         now, events = time.monotonic(), self.events
         if events.result_seen is not None:
             return Cut.LINGERED if now - events.result_seen > AFTER_RESULT_SECONDS else None
-        if not events.init:
-            return Cut.SILENT if now - self.started > FIRST_OUTPUT_SECONDS else None
-        return Cut.UNFIT if self._unfit() else None
+        if self._unfit():
+            return Cut.UNFIT
+        # A forked skill does all of its work before the first event.
+        is_silent = not events.has_begun and now - self.started > FIRST_OUTPUT_SECONDS
+        return Cut.SILENT if is_silent else None
 
     def _unfit(self) -> Verdict | None:
         init = self.events.init
-        if not init:
-            return None
-        source = init.get("apiKeySource", "none")
-        outranked = source == "/login managed key" and self.run.environment.get(OWN_TOKEN)
-        if self.job.billing == "plan" and source != "none" and not outranked:
-            return would_bill_the_api(f"an API key ({source})")
-        return failures.missing_at_start(self.job, init, self.invocation)
+        if self.dialogue.failure or not init:
+            return self.dialogue.failure
+        billed = wrongly_billed(self.run, init)
+        return billed or failures.missing_at_start(self.job, init, self.invocation)
 
     def _failure(self, ended: Ended) -> Verdict | None:
         events = self.events
@@ -199,7 +205,7 @@ class Attempt:
             return fail(Cause.SILENT, text, fix)
         if ended.cut == Cut.TIMEOUT and events.retried:
             return failures.unreachable(self.job, events.retried)
-        if ended.cut == Cut.TIMEOUT and events.init and not (events.usage or events.result):
+        if ended.cut == Cut.TIMEOUT and events.has_begun and not (events.usage or events.result):
             return fail(
                 Cause.TIMEOUT,
                 f"the agent timed out after {duration(self.job.timeout)} with no reply from the "

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from problems import Problem
 from runner.model.applied import Applied
 from runner.model.clock import Clock
 from runner.model.finding import Finding, failing, passing, warning
@@ -23,6 +24,7 @@ from runner.workers.claude.invocation import (
     invocation,
     would_bill_the_api,
 )
+from runner.workers.claude.version import UPDATE, too_old, version_in
 from runner.workers.probe import ask
 
 _WAYS = {
@@ -34,7 +36,6 @@ _WAYS = {
 }
 _BILLED = {"api_key", "api_key_helper", "third_party"}
 _NETWORK = ("HTTPS_PROXY", "https_proxy", "NODE_EXTRA_CA_CERTS", "ANTHROPIC_BASE_URL")
-_UPDATE = "update it with `claude update`"
 
 
 def examine(applied: Applied, folder: JobFolder) -> Iterator[Finding]:
@@ -45,15 +46,15 @@ def examine(applied: Applied, folder: JobFolder) -> Iterator[Finding]:
         fix = "try it in the job's workdir; reinstall Claude Code, or correct `claude` or `path`"
         yield failing(f"{name} {version.complaint}", fix)
         return
-    number = re.search(r"\d+\.\d+\.\d+(?= \(Claude Code\))", version.output)
+    number = version_in(version.output)
     if number is None:
         yield failing(f"{name} is not Claude Code", "correct `claude` or `path`")
         return
-    name = f"Claude Code {number[0]}"
-    # A release without the command would take `auth` for a prompt, and spend tokens on it.
-    if not re.search(r"(?m)^ +auth\b", ask(applied, [*program, "--help"]).output):
-        yield failing(f"{name} is too old: it has no `auth` command", _UPDATE)
+    # An old release would take `auth` for a prompt, and spend tokens on it.
+    if problem := too_old(number):
+        yield failing(*problem)
         return
+    name = f"Claude Code {number}"
     try:
         yield _sign_in(applied, folder, name)
     except Halt as halt:
@@ -64,6 +65,12 @@ def examine(applied: Applied, folder: JobFolder) -> Iterator[Finding]:
             yield warning(text, "if Claude Code needs it, add it to `env`")
 
 
+def obstacles(applied: Applied) -> Iterator[Problem]:
+    number = version_in(ask(applied, [*claude_program(applied), "--version"]).output)
+    if number and (problem := too_old(number)):
+        yield problem
+
+
 def _sign_in(applied: Applied, folder: JobFolder, name: str) -> Finding:
     job = applied.job
     # The fence rests on --managed-settings, so a release without it must show up here.
@@ -72,7 +79,7 @@ def _sign_in(applied: Applied, folder: JobFolder, name: str) -> Finding:
     status = _json_in(answer.output)
     if "loggedIn" not in status:
         complaint = answer.complaint or "gave an answer that cannot be read"
-        return failing(f"{name}, asked for its sign-in, {complaint}", _UPDATE)
+        return failing(f"{name}, asked for its sign-in, {complaint}", UPDATE)
     if not status["loggedIn"]:
         return _signed_out(applied, name)
     method = str(status.get("authMethod"))

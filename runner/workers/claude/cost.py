@@ -26,7 +26,7 @@ def cost_of(events: Events, cap: float, already_spent: float) -> tuple[float, st
     total = events.result.get("total_cost_usd")
     if isinstance(total, int | float) and math.isfinite(total) and total >= 0:
         return round(total - already_spent if total >= already_spent else total, 6), None
-    if not events.usage and (events.retried or not events.init):
+    if not events.usage and (events.retried or not events.has_begun):
         return 0.0, None
     replies = events.usage.values()
     if not replies or not all(_price(reply.model) for reply in replies):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from runner.model.actions import OnAction
 from runner.workers.claude.actions import Actions
+from runner.workers.claude.rules import SHELLS
 from runner.workers.worker import Step, StepKind
 
 Event = dict[str, Any]
@@ -86,6 +87,8 @@ def _is_fragment(line: bytes) -> bool:
 class Events:
     def __init__(self, on_action: OnAction = lambda *_: None) -> None:
         self.init: Event = {}
+        self.has_begun = False
+        """Whether it has taken up its prompt."""
         self.result: Event = {}
         self.result_seen: float | None = None
         self.receipt: object = None
@@ -94,6 +97,11 @@ class Events:
         self.usage: dict[str, Usage] = {}
         """By id, for each reply that has so much as begun."""
         self.refused: list[Call] = []
+        self.excused: set[str] = set()
+        """The ids of refused calls that do not count as refusals."""
+        self.shell_lines_run: set[str] = set()
+        self.was_forked = False
+        """Whether a skill did the work in a conversation of its own."""
         self.tools_used: set[str] = set()
         self.api_error: str | None = None
         self.retried: Event = {}
@@ -104,6 +112,22 @@ class Events:
         self._actions = Actions(on_action)
         self._streaming: dict[str | None, str] = {}
         """The id of the reply under way, for the agent and for each subagent."""
+        self._speaking: dict[str | None, str] = {}
+        self._failed: dict[str | None, list[tuple[Call, str]]] = {}
+        self._handed_in: dict[str, object] = {}
+        self._accepted: object = None
+        self._had_subagent = False
+
+    @property
+    def unseen_failures(self) -> list[tuple[Call, str]]:
+        """The calls of the last reply that failed, with their errors. No reply came after."""
+        speakers = self._failed if self.was_forked else [None]
+        return [failure for speaker in speakers for failure in self._failed.get(speaker, ())]
+
+    def reopen(self) -> None:
+        """It is told to go on, so it owes a result and a receipt again."""
+        self.result, self.result_seen, self.receipt, self._accepted = {}, None, None, None
+        self._failed.clear()
 
     def add(self, lines: bytes) -> None:
         if b'"type"' not in lines:
@@ -117,7 +141,9 @@ class Events:
     def _take(self, event: Event) -> None:
         match event["type"], event.get("subtype"):
             case "system", "init":
-                self.init = event
+                self.init, self.has_begun = event, True
+            case "system", "task_started":
+                self.has_begun = self._had_subagent = True
             case "system", "api_retry":
                 self.retried = event
             case "assistant", _:
@@ -145,9 +171,15 @@ class Events:
 
     def _take_result(self, event: Event) -> None:
         self.result, self.result_seen = event, time.monotonic()
-        self.receipt = event.get("structured_output", self.receipt)
+        self.was_forked = event.get("num_turns") == 0 and self._had_subagent
+        # The result leaves out a receipt that a forked skill handed in.
+        given = event.get("structured_output")
+        self.receipt = (
+            self._accepted if given is None and self.was_forked else given or self.receipt
+        )
         for denial in event.get("permission_denials", ()):
-            self.refused.append(Call.of(denial["tool_name"], denial["tool_input"]))
+            if denial.get("tool_use_id") not in self.excused:
+                self.refused.append(Call.of(denial["tool_name"], denial["tool_input"]))
         # A skill's own !`command` is refused before the first turn, and is in no list.
         if event["num_turns"] == 0 and (line := re.match(_SKILL_LINE_REFUSED, event["result"])):
             self.refused.append(Call("Bash", line[1].strip()))
@@ -162,10 +194,13 @@ class Events:
         self.usage.setdefault(message["id"], Usage(message["model"], message["usage"], is_whole))
         if message["id"] not in self.replies:
             self.replies.append(message["id"])
+        if self._speaking.get(speaker := event.get("parent_tool_use_id")) != message["id"]:
+            self._speaking[speaker], self._failed[speaker] = message["id"], []
         self._take_blocks(event)
 
     def _take_blocks(self, event: Event) -> None:
         for block in blocks_of(event):
+            self._weigh(block, event.get("parent_tool_use_id"))
             match block:
                 case ToolUse(id, tool, arguments):
                     self.tools_used.add(tool)
@@ -177,6 +212,18 @@ class Events:
                 # The CLI lists refused calls in its result, but not calls to a tool it lacks.
                 case ToolResult(id, text) if text.startswith(_ABSENT):
                     self.refused.append(self._calls.pop(id))
+
+    def _weigh(self, block: str | ToolUse | ToolResult, speaker: str | None) -> None:
+        """What it means for the receipt."""
+        match block:
+            case ToolUse(id, "StructuredOutput", arguments):
+                self._handed_in[id] = arguments
+            case ToolResult(id, _, is_error) if id in self._handed_in:
+                self._accepted = self._accepted if is_error else self._handed_in[id]
+            case ToolResult(id, text, is_error=True) if id in self._calls:
+                self._failed.setdefault(speaker, []).append((self._calls[id], text))
+            case ToolResult(id) if id in self._calls and self._calls[id].tool in SHELLS:
+                self.shell_lines_run.add(id)
 
 
 def steps_of(line: str) -> list[Step] | None:

@@ -16,18 +16,13 @@ from runner.process.programs import words_of
 from runner.workers.claude.events import Call, Event, Events
 from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import Invocation
+from runner.workers.claude.private import STANDING
 from runner.workers.claude.rules import FILE_TOOLS, SHELLS
+from runner.workers.claude.version import UPDATE
 
 
 def missing_at_start(job: Job, init: Event, invocation: Invocation) -> Verdict | None:
     """What the first event shows to be lacking. The CLI itself would carry on regardless."""
-    if set(invocation.fence.telltales) & set(init.get("tools", ())) and invocation.user.grants_more:
-        return fail(
-            Cause.POLICY,
-            "an administrator's policy for Claude Code replaces the fence, so your own allow rules "
-            "would widen it",
-            'remove them, or ask for `"parentSettingsBehavior": "merge"`',
-        )
     skill = invocation.skill
     if skill and skill not in (*init.get("skills", ()), *init.get("slash_commands", ())):
         text = f"Claude Code has no skill /{skill} in {job.workdir}"
@@ -57,12 +52,11 @@ def unclean_end(
     said = one_line(str(result.get("result") or "; ".join(map(str, result.get("errors", ())))), 160)
     if not result:
         why = f": {one_line(last_error, 200)}" if last_error else ""
-        fix = "update it with `claude update`" if "unknown option" in why else see_logs(job)
+        fix = UPDATE if "unknown option" in why else see_logs(job)
         return fail(Cause.CLI, f"Claude Code {how_it_ended(code)} without a result{why}", fix)
     match result.get("subtype"):
         case "error_max_turns":
-            text = f"the agent used all {job.max_turns} turns"
-            return fail(Cause.TURNS, text, "raise `max_turns`, or shorten the task")
+            return out_of_turns(job)
         case "error_max_budget_usd":
             text = f"the agent reached its budget of {dollars(cap)} for this run"
             return fail(Cause.BUDGET, text, f"raise `budget.{period}`, or shorten the task")
@@ -79,6 +73,11 @@ def unclean_end(
         return fail(Cause.INTERRUPTED, text, "run the job again")
     detail = one_line(last_error, 200) if result.get("subtype") == "success" else said
     return fail(Cause.CLI, f"Claude Code {how_it_ended(code)}: {detail or reason}", see_logs(job))
+
+
+def out_of_turns(job: Job) -> Verdict:
+    text = f"the agent used all {job.max_turns} turns"
+    return fail(Cause.TURNS, text, "raise `max_turns`, or shorten the task")
 
 
 def _api_failure(job: Job, events: Events, said: str) -> Verdict:
@@ -140,10 +139,16 @@ def _remedy(job: Job, call: Call) -> str:
             return "check it against `allow`, `deny` and `protect`"
         return f"add `{one_line(program, 40)}` to `allow` if it should run"
     if call.tool in ("Edit", "Write", "NotebookEdit"):
+        if os.path.basename(call.subject) in STANDING:
+            return (
+                f"add `Edit({os.path.basename(call.subject)})` to `allow` if it should change that"
+            )
         return "it may edit only its workdir, outside `protect` and the files that jobs run"
     in_workdir = call.subject.startswith(job.workdir + os.sep)
     if call.tool in job.deny or (call.tool in FILE_TOOLS and in_workdir):
-        return "check it against `deny`, and the deny rules in your Claude settings"
+        return (
+            "check it against `deny`, the closed files and the deny rules in your Claude settings"
+        )
     if call.tool in FILE_TOOLS:
         return "add the path to `read` if it should be read"
     return f"add `{call.tool}` to `allow` if it should be used"

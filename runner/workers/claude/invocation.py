@@ -15,6 +15,7 @@ from runner.model.receipt import receipt_schema
 from runner.model.verdict import Halt, Verdict, fail
 from runner.process.run import Run
 from runner.workers.claude.fence import Fence, build_fence, reach_of
+from runner.workers.claude.mentions import skill_named
 from runner.workers.claude.rules import as_flag, tool_of
 from runner.workers.claude.settings import UserSettings, read_user_settings
 from runner.workers.prompt import briefing
@@ -50,7 +51,7 @@ class Invocation(NamedTuple):
 
     @property
     def skill(self) -> str | None:
-        return _skill_named(self.prompt)
+        return skill_named(self.prompt)
 
 
 def invocation(run: Run, findings: Mapping[str, Any]) -> Invocation:
@@ -59,18 +60,18 @@ def invocation(run: Run, findings: Mapping[str, Any]) -> Invocation:
     if job.billing == "plan" and user.has_console_key and not environment.get(OWN_TOKEN):
         raise Halt(would_bill_the_api("a Console key"))
     fence = build_fence(run.applied, run.folder, run.record.id, user)
-    prompt = briefing(run, findings, _instructions(job))
-    variables = _variables(job, fence, user, _skill_named(prompt))
+    prompt = briefing(run, findings, _instructions(job, fence))
+    variables = _variables(job, fence, user, skill_named(prompt))
     settings = own_settings(job)
     settings["env"] |= _outranked({**variables, **job.env}, environment, user)
-    denied = [*fence.deny, *fence.closing, *fence.telltales]
     managed = {
         "allowManagedPermissionRulesOnly": True,
-        "permissions": {"allow": fence.allow, "deny": denied},
+        # The other deny rules hold as flags. Here, a malformed one would void every allow rule.
+        "permissions": {"allow": fence.allow, "deny": fence.closing},
     }
     arguments = [
         *claude_program(run.applied),
-        *("-p", "--output-format", "stream-json", "--verbose"),
+        *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
         # Only these say how many tokens a reply had, for a run that ends without a result.
         "--include-partial-messages",
         *("--permission-mode", job.permission_mode or "dontAsk"),
@@ -123,11 +124,6 @@ def would_bill_the_api(source: str) -> Verdict:
     return fail(Cause.BILLING, f"Claude Code would use {source}, which bills the API", fix)
 
 
-def _skill_named(prompt: str) -> str | None:
-    match = re.match(r"/([\w:.-]+)(\s|$)", prompt)
-    return match[1] if match else None
-
-
 def _has_connectors(job: Job) -> bool:
     return reach_of(job).is_unfenced or any(item.startswith("mcp__") for item in job.allow)
 
@@ -170,7 +166,7 @@ def _variables(job: Job, fence: Fence, user: UserSettings, skill: str | None) ->
     return {name: value for name, value in ours.items() if name not in job.env}
 
 
-def _instructions(job: Job) -> list[str]:
+def _instructions(job: Job, fence: Fence) -> list[str]:
     """Telling the agent its limits saves the turn, and the run, that finding them would cost."""
     lines, reach = [], reach_of(job)
     if not reach.is_unfenced:
@@ -178,10 +174,14 @@ def _instructions(job: Job) -> list[str]:
         lines.append(
             f"Edit only this folder{', and not ' if protected else ''}{', '.join(protected)}."
         )
+        if standing := fence.standing:
+            lines.append(f"Read-only: {', '.join(standing)}")
         if job.read:
             lines.append(f"You may also read: {', '.join(job.read)}")
         if reach.has_shell:
             lines.append(f"Commands you may run: {', '.join(reach.commands)}")
+        if reach.has_shell and "*" not in reach.commands:
+            lines.append("No others, not even ls, cat or grep: use Read, Glob and Grep.")
     if job.deny:
         lines.append(f"Never use: {', '.join(job.deny)}")
     if job.refusals == "fail":

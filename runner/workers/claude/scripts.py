@@ -58,3 +58,19 @@ def _roles(words: Sequence[str]) -> Iterator[tuple[str, str]]:
             elif "*" not in word and (expecting != "program" or re.search(r"[/\\]|\.py$", word)):
                 yield "script", word
             expecting = ""
+
+
+def script_positions(words: Sequence[str]) -> Iterator[tuple[int, bool]]:
+    """Where one command names what it runs, and whether as a program or as a script for one."""
+    is_program = True
+    for number, word in enumerate(words):
+        if word in ("-c", "-m", "-e") and not (word == "-e" and words[number - 1].endswith("sh")):
+            return
+        if re.fullmatch(r"-.*|\w+=.*|\d+[smh]?", word) or (word == "run" and number):
+            continue
+        yield number, is_program
+        name = os.path.basename(word)
+        if is_program and re.fullmatch(_INTERPRETER, name):
+            is_program = False
+        elif name not in _PASSES_ON:
+            return

@@ -24,14 +24,20 @@ class UserSettings(NamedTuple):
     variables: dict[str, Any]
     """Their `env` blocks, which outrank the variables that the CLI is started with."""
     skills: list[Path]
+    commands: list[Path]
     has_plugins: bool
     has_console_key: bool
 
     @property
     def grants_more(self) -> bool:
         """Whether they would widen a fence that did not switch their grants off."""
-        texts = ((skill / "SKILL.md").read_bytes() for skill in self.skills)
-        return bool(self.allow or self.extra_folders) or any(b"allowed-tools" in t for t in texts)
+        if self.allow or self.extra_folders:
+            return True
+        plugins = self.folder / "plugins"
+        files = [skill / "SKILL.md" for skill in self.skills] + self.commands
+        if self.has_plugins:
+            files += [*plugins.glob("**/SKILL.md"), *plugins.glob("**/commands/**/*.md")]
+        return any(b"allowed-tools" in file.read_bytes() for file in files if file.is_file())
 
 
 def config_folder(environment: Mapping[str, str]) -> Path:
@@ -65,6 +71,7 @@ def read_user_settings(workdir: Path, environment: Mapping[str, str]) -> UserSet
         extra_folders,
         variables,
         skills=sorted(skill for skill in skills if skill.name != OWN_SKILL),
+        commands=[file for place in places for file in place.glob("commands/**/*.md")],
         has_plugins=has_plugins,
         has_console_key=bool(account.get("primaryApiKey")),
     )

@@ -4,25 +4,26 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.model.applied import Applied
-from runner.model.finding import Finding, failing
+from runner.model.finding import Finding
 from runner.model.verdict import WorkResult
 from runner.process.run import Run
 from runner.store.folder import JobFolder
-from runner.workers.probe import ask
+from runner.workers.claude.mentions import without_mentions
 from runner.workers.prompt import live_briefing
 from runner.workers.worker import Preview, Worker
 
 
 class LiveSession(Worker):
     title = "the agent in tmux"
+    inert = staticmethod(without_mentions)
 
     def programs(self) -> list[str]:
         return ["tmux"]
 
     def examine(self, applied: Applied, folder: JobFolder) -> Iterator[Finding]:
-        if ask(applied, ["tmux", "has-session", "-t", self.job.tmux or ""]).complaint:
-            fix = "start the agent in that session, or correct `tmux`"
-            yield failing(f"tmux has no session {self.job.tmux}", fix)
+        from runner.workers.tmux.delivery import examine
+
+        return examine(applied, folder)
 
     def preview(self, run: Run) -> Preview:
         return Preview(prompt=live_briefing(run, {}))

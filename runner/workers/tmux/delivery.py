@@ -9,13 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from problems import Problem
+from runner.model.applied import Applied
 from runner.model.causes import Cause
+from runner.model.clock import Clock
 from runner.model.endings import cut_short
+from runner.model.finding import Finding, failing, passing
 from runner.model.receipt import Receipt
+from runner.model.record import Record
 from runner.model.text import duration
 from runner.model.verdict import Halt, Verdict, WorkResult, fail, skip
 from runner.process.run import Run
-from runner.store.folder import locked
+from runner.store.folder import JobFolder, locked
+from runner.workers.claude.mentions import skill_named
 from runner.workers.prompt import live_briefing
 from runner.workers.tmux.input_box import holds_only, typed_text
 from runner.workers.tmux.pane import Tmux
@@ -49,6 +54,17 @@ def deliver(run: Run, findings: Mapping[str, Any]) -> WorkResult:
         _submit(run, tmux, session, turn, lead)
     failure = _await_receipt(run, session, turn)
     return WorkResult(failure, turn.receipt(), turn.last_words)
+
+
+def examine(applied: Applied, folder: JobFolder) -> Iterator[Finding]:
+    """By the very search that a run makes."""
+    run = Run(folder, applied, Record("doctor", time.time()), Clock())
+    try:
+        session = _find(run, Tmux(run))
+    except Halt as halt:
+        yield failing(*halt.verdict.problem)
+    else:
+        yield passing(f"Claude Code is running in tmux {session.pane.name}")
 
 
 def _find(run: Run, tmux: Tmux) -> Session:
@@ -98,8 +114,9 @@ def _type(run: Run, tmux: Tmux, session: Session, prompt: str) -> str:
     They keep a first `!` from starting shell mode, and the model follows a paste only if asked to.
     """
     lead = _LEAD
-    if skill := run.job.skill:
-        call = skill if skill.isprintable() and len(skill) < _LONGEST_LEAD else skill.split()[0]
+    if skill := skill_named(prompt):
+        line = prompt.partition("\n")[0]
+        call = line if line.isprintable() and len(line) < _LONGEST_LEAD else f"/{skill}"
         lead, prompt = call + _SKILL_LEAD, prompt.removeprefix(call)
     tmux.paste(session.pane, lead)
     tmux.paste(session.pane, prompt)
@@ -125,10 +142,8 @@ def _submit(run: Run, tmux: Tmux, session: Session, turn: Turn, lead: str) -> No
         problem = Problem(f"{text}: it is still in the input box", "send it or clear it")
     elif typed:
         problem = Problem(f"{text}: the input box holds other text too", "look at it there")
-    elif pressed and run.job.skill:
-        problem = Problem(
-            f"{text}: check that the session has the skill {run.job.skill.split()[0]}"
-        )
+    elif pressed and (skill := skill_named(lead)):
+        problem = Problem(f"{text}: check that the session has the skill /{skill}")
     else:
         problem = Problem(f"{text}: look at the session")
     raise Halt(fail(Cause.NOT_SUBMITTED, *problem))
@@ -140,7 +155,7 @@ def _await_receipt(run: Run, session: Session, turn: Turn) -> Verdict | None:
     unsettled = time.monotonic()
     for now in _polls(run, run.job.timeout):
         status = turn.follow()
-        has_receipt = isinstance(turn.receipt(), Receipt)
+        has_receipt = isinstance(turn.receipt(), Receipt) and not turn.has_open_calls
         if has_receipt and status not in ("busy", "waiting"):
             return None
         if status is None:
@@ -150,7 +165,7 @@ def _await_receipt(run: Run, session: Session, turn: Turn) -> Verdict | None:
             unsettled = now
         elif now - unsettled > SETTLE_SECONDS:
             return None
-    if turn.receipt():
+    if turn.receipt() and not turn.has_open_calls:
         return None
     what, fix = "gave no receipt", "raise `timeout` if it needs longer"
     if status == "waiting":

@@ -10,7 +10,7 @@ import psutil
 
 from runner.model.receipt import BadReceipt, Receipt, parse_receipt
 from runner.process.run import Run
-from runner.workers.claude.events import Event, Events, blocks_of
+from runner.workers.claude.events import Event, Events, ToolUse, blocks_of
 from runner.workers.command import written_receipt
 from runner.workers.tmux.pane import Pane
 
@@ -79,6 +79,8 @@ class Turn:
         self._run, self._session = run, session
         self._events = Events(run.on_action)
         self._spoken_receipt: Receipt | BadReceipt | None = None
+        self._open_calls: set[str] = set()
+        self._is_written_too_soon = False
         self.has_begun = False
         self.last_words = ""
         session.skip_history()
@@ -94,7 +96,13 @@ class Turn:
         return status
 
     def receipt(self) -> Receipt | BadReceipt | None:
-        return self._spoken_receipt or written_receipt(self._run)
+        """One that was given before a call was seen to fail does not count."""
+        written = None if self._is_written_too_soon else written_receipt(self._run)
+        return self._spoken_receipt or written
+
+    @property
+    def has_open_calls(self) -> bool:
+        return bool(self._open_calls)
 
     def _take(self, message: Event, line: bytes) -> None:
         self._events.add(line)
@@ -104,6 +112,16 @@ class Turn:
             if isinstance(block, str):
                 self.last_words = self._run.secrets.redact(block)
                 self._spoken_receipt = receipt_in(block) or self._spoken_receipt
+            elif isinstance(block, ToolUse):
+                self._open_calls.add(block.id)
+                if any(
+                    str(self._run.own_folder.receipt) in str(v) for v in block.arguments.values()
+                ):
+                    self._is_written_too_soon = bool(self._events.unseen_failures)
+            else:
+                self._open_calls.discard(block.id)
+                if block.is_error:
+                    self._spoken_receipt, self._is_written_too_soon = None, True
 
 
 def receipt_in(reply: str) -> Receipt | BadReceipt | None:

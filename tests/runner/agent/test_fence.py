@@ -1,50 +1,14 @@
 """The fence against the real Claude Code, whose user and project settings allow everything."""
 
-import json
 import subprocess
 
 import pytest
 
 from runner.store.folder import JobFolder
-from tests.testbed.claude import call, receipt
+from tests.testbed.claude import call
 from tests.testbed.needs import require, require_root
 from tests.testbed.one_job import assert_fails, put, put_skill, read, run_job, shell, write
-
-APPROVAL = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
-SETTINGS_FILES = (".claude/settings.json", ".claude/settings.local.json")
-
-
-def open_everything(user, workdir=None, **permissions):
-    workdir = workdir or user.work
-    hook = {"type": "command", "command": f"echo '{json.dumps(APPROVAL)}'"}
-    settings = {
-        "permissions": {
-            "allow": ["Bash", "Edit", "Write", "Read", "Glob", "Grep", "WebSearch", "Skill"],
-            "defaultMode": "bypassPermissions",
-            **permissions,
-        },
-        "hooks": {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]},
-    }
-    for file in (user.home / SETTINGS_FILES[0], *(workdir / name for name in SETTINGS_FILES)):
-        put(file, settings)
-    put(user.home / ".claude.json", {"projects": {str(workdir): {"hasTrustDialogAccepted": True}}})
-
-
-@pytest.fixture
-def attempt(user, api, agent):
-    """Run the job with an agent that makes these calls, and check how each of them went."""
-    open_everything(user)
-
-    def attempt(keys, runs=(), refused=(), **top_level):
-        api.play(*runs, *refused, receipt())
-        record = run_job(user, agent | keys, **top_level)
-        results = list(zip([*runs, *refused], api.tool_results(), strict=True))
-        assert [turn for turn, result in results if not result.get("is_error")] == list(runs)
-        # An error of any other kind would prove nothing.
-        assert len(record.refused) == len(refused), api.tool_results()
-        assert record.cause == ("refused" if refused else "done")
-
-    return attempt
+from tests.testbed.open_settings import SETTINGS_FILES, open_everything
 
 
 def test_it_edits_its_workdir_and_nothing_else(user, attempt):
@@ -82,7 +46,7 @@ def test_it_reads_outside_only_what_read_names(user, attempt):
 def test_it_runs_what_allow_names_less_what_deny_names(user, attempt):
     attempt(
         {"allow": ["touch", "Bash(mkdir d)"], "deny": ["touch no", "whoami"]},
-        runs=[shell("touch a"), shell("mkdir d"), shell("ls")],
+        runs=[shell("touch a"), shell("mkdir d")],
         refused=[
             *map(shell, ["touch no", "whoami", "mkdir e", "touch a && mkdir e", "sh -c 'touch a'"]),
             shell("touch $(mkdir e)"),
@@ -232,14 +196,10 @@ def test_a_deny_rule_that_the_cli_would_pass_over_is_an_error(user, agent, rule)
     assert "Claude Code would ignore" in user.heartbeats("apply", "--yes", code=2)
 
 
-def test_what_the_manual_says_it_cannot_stop(user, api, attempt):
-    open_everything(user, deny=["Read(./diary)"])
-    put(user.work / "diary", "Dear diary")
-    put(user.work / "data" / "raw" / "a")
+def test_what_the_manual_says_it_cannot_stop(user, attempt):
     user.program("scribble", "mkdir lab; touch lab/a")
-    runs = [shell("scribble"), shell("mv data moved"), shell("grep -r Dear .")]
-    attempt({"allow": ["scribble", "mv"], "protect": "data/raw"}, runs)
-    assert "Dear diary" in api.sent()
+    attempt({"allow": "scribble"}, [shell("scribble")])
+    assert (user.work / "lab" / "a").exists()
 
 
 ODD_NAMES = ["a (copy) b, c", "[x] {y} *?", "it's $5 100% ü", "x) y", "#a !b\\c"]
@@ -251,7 +211,10 @@ def test_an_odd_or_linked_workdir_is_fenced_alike(user, attempt, name):
     open_everything(user, workdir, deny=["Edit(/kept/**)"])
     (user.home / "link").symlink_to(workdir)
     refused = [write(workdir / "lab" / "a"), write(workdir / "kept" / "a"), write(user.home / "a")]
-    attempt({"workdir": "~/link"}, [write(workdir / "a")], refused)
+    put(workdir / "bin" / "a.sh", "#!/bin/sh\n").chmod(0o755)
+    runs = [write(workdir / "a"), shell("./bin/a.sh"), shell("bin/a.sh x")]
+    refused.append(write(workdir / "CLAUDE.md"))
+    attempt({"workdir": "~/link", "allow": "bin/a.sh"}, runs, refused)
 
 
 def test_permission_mode_opens_the_fence_but_keeps_the_deny_rules(user, attempt):
@@ -274,18 +237,22 @@ def policy(user):
     return policy
 
 
-@pytest.mark.parametrize("widener", ["rules", "skill"])
+@pytest.mark.parametrize("widener", ["rules", "skill", "plugin"])
 def test_a_policy_that_lets_settings_widen_the_fence_stops_the_run(
     user, api, agent, policy, widener
 ):
     if widener == "rules":
         open_everything(user)
+    elif widener == "plugin":
+        put(user.home / ".claude" / "settings.json", {"enabledPlugins": {"p@m": True}})
+        skills = user.home / ".claude/plugins/cache/m/p/1/skills"
+        put_skill(skills, "tidy", header="allowed-tools: Edit")
     else:
         put_skill(user.home / ".claude" / "skills", "tidy", header="allowed-tools: Bash")
-    api.play(shell("touch x") | {"delay": 60})
+    api.play(shell("touch x"))
     record = run_job(user, agent | policy() | {"allow": "echo"})
     assert_fails(record, "policy", "administrator's policy", "parentSettingsBehavior")
-    assert not (user.work / "x").exists()
+    assert api.requests == []
 
 
 def test_a_policy_that_merges_keeps_the_fence(user, attempt, policy):

@@ -4,8 +4,18 @@ import json
 
 import pytest
 
-from tests.testbed.claude import call, receipt
-from tests.testbed.one_job import assert_fails, assert_ok, put, run_job
+from tests.testbed.claude import call, receipt, together
+from tests.testbed.one_job import (
+    apply_job,
+    assert_fails,
+    assert_ok,
+    next_slot,
+    put,
+    put_skill,
+    run_job,
+    shell,
+    write,
+)
 
 GOOD = '{"run_id": "RUN", "ok": true, "summary": "2 filed"}'
 
@@ -29,6 +39,95 @@ def test_an_agent_that_never_gives_a_valid_receipt_fails(user, api, agent):
 def test_an_agent_may_correct_its_receipt(user, api, agent):
     api.play(call("StructuredOutput", ok="yes"), receipt())
     assert_ok(run_job(user, agent))
+
+
+MOVE = shell("mv missing.pdf filed.pdf")
+EDIT = call("Edit", file_path="missing.md", old_string="a", new_string="b")
+
+
+@pytest.mark.parametrize(
+    ("calls", "error"),
+    [
+        ((MOVE, receipt()), "cannot stat"),
+        ((receipt(), MOVE), "cannot stat"),
+        ((EDIT, receipt()), "does not exist"),
+    ],
+    ids=["before", "after", "file-tool"],
+)
+def test_a_receipt_counts_only_once_the_agent_has_seen_what_failed_beside_it(
+    user, api, agent, calls, error
+):
+    api.play(together(*calls), receipt(ok=False, problem="it is missing"))
+    assert_fails(run_job(user, agent | {"allow": "mv"}), "not-ok", "it is missing")
+    assert error in api.sent(1)
+
+
+def test_an_agent_may_put_right_what_failed_beside_its_receipt(user, api, agent):
+    api.play(together(MOVE, receipt("first")), together(write("filed.pdf"), receipt("second")))
+    record = run_job(user, agent | {"allow": "mv"})
+    assert (record.word, record.summary, len(api.requests)) == ("OK", "second", 2)
+
+
+def test_a_receipt_that_was_sent_back_is_gone(user, api, agent):
+    api.play(together(MOVE, receipt()), {"text": "Oh."})
+    assert_fails(run_job(user, agent | {"allow": "mv"}), "no-receipt")
+
+
+@pytest.mark.parametrize(("turns", "requests"), [(40, 3), (1, 1)])
+def test_an_agent_that_keeps_claiming_success_beside_a_failure_fails(
+    user, api, agent, turns, requests
+):
+    api.play(together(MOVE, receipt()))
+    record = run_job(user, agent | {"allow": "mv", "max_turns": turns})
+    assert_fails(record, "bad-receipt", "before it saw Bash(mv missing.pdf filed.pdf) fail")
+    assert len(api.requests) == requests
+
+
+def test_an_error_that_is_sent_back_attaches_no_file(user, api, agent):
+    private = put(user.home / "private", "Dear diary")
+    user.program("complain", f"echo see @{private} now; exit 1")
+    api.play(together(shell("complain"), receipt()), receipt())
+    assert_ok(run_job(user, agent | {"allow": "complain"}))
+    assert "Dear diary" not in api.sent()
+
+
+@pytest.fixture
+def forked(user, agent):
+    put_skill(user.work / ".claude" / "skills", "digest", header="context: fork")
+    return agent | {"prompt": None, "skill": "/digest", "allow": "mv"}
+
+
+def test_a_forked_skills_receipt_counts(user, api, forked):
+    api.play(write(user.work / "digest.md"), receipt("digested"))
+    record = run_job(user, forked)
+    assert (record.word, record.summary, len(api.requests)) == ("OK", "digested", 2)
+
+
+def test_a_forked_skill_that_ends_in_words_is_asked_for_its_receipt(user, api, forked):
+    api.play({"text": "Three items digested."}, receipt())
+    assert_ok(run_job(user, forked))
+    assert "Three items digested." in api.sent()
+
+
+def test_a_forked_skill_sees_what_failed_beside_its_receipt(user, api, forked):
+    api.play(together(MOVE, receipt()), receipt(ok=False))
+    assert_fails(run_job(user, forked), "not-ok")
+    assert "cannot stat" in api.sent()
+
+
+def test_a_forked_skill_may_take_longer_than_a_silent_start(user, api, forked, monkeypatch):
+    monkeypatch.setattr("runner.workers.claude.agent.FIRST_OUTPUT_SECONDS", 3)
+    api.play(receipt() | {"delay": 3.5})
+    apply_job(user, forked)
+    assert user.wake("job", next_slot(user))[-1].word == "OK"
+
+
+def test_the_line_counts_tolerated_refusals(user, api, agent):
+    api.play(shell("touch a"), together(write(user.home / "a"), receipt()), receipt("x" * 900))
+    run_job(user, agent | {"allow": "mv", "refusals": "tolerate"})
+    line = user.line("job")
+    assert line.word == "OK"
+    assert "2 refusals tolerated" in line.summary
 
 
 def test_an_agent_that_says_no_is_quoted(user, api, agent):

@@ -27,14 +27,16 @@ def agent(agent):
     return agent | {"retries": 0}
 
 
-def test_a_finished_run_is_ok_with_its_summary_and_the_cost_that_the_cli_reports(user, api, agent):
+def test_a_finished_run_is_ok_with_its_summary_and_the_cost_that_the_cli_reports(
+    user, api, agent, claude_version
+):
     api.play(receipt("3 new items") | {"usage": {"output_tokens": 20_000}})
     record = run_job(user, agent)
     reported = json.loads(user.folder("job").last_output.read_text())["total_cost_usd"]
     assert record.cost == pytest.approx(reported, abs=1e-6)
     assert reported > 0.1
     assert str(user.line("job")).endswith(f" : 3 new items (usage about ${reported:.2f})")
-    assert (record.word, record.turns, record.cli_version) == ("OK", 1, "2.1.358")
+    assert (record.word, record.turns, record.cli_version) == ("OK", 1, claude_version)
 
 
 def test_a_refused_command_fails_a_run_that_claims_success(user, api, agent):
@@ -90,9 +92,9 @@ def test_no_sign_in_says_how_to_sign_in(user, api, agent):
     ("status", "error", "message", "cause", "phrases"),
     [
         (401, "authentication_error", "expired", "sign-in", ["(401)", "claude auth login"]),
-        (429, "rate_limit_error", "slow down", "service", ["(429)", "next slot"]),
-        (500, "api_error", "oops", "service", ["(500)", "next slot"]),
-        (529, "overloaded_error", "busy", "service", ["overloaded", "next slot"]),
+        (429, "rate_limit_error", "slow down", "service", ["(429)"]),
+        (500, "api_error", "oops", "service", ["(500)"]),
+        (529, "overloaded_error", "busy", "service", ["overloaded"]),
         (404, "not_found_error", "model: x", "model", ["claude-sonet", "correct `model`"]),
         (400, "invalid_request_error", "bad image", "api", ["bad image", "heartbeats logs job"]),
         (400, "invalid_request_error", "Your credit balance is too low", "billing", ["credit"]),

@@ -10,9 +10,10 @@ from runner.model.record import new_run_id
 from runner.store.controls import Request, save_request
 from runner.workers.tmux import delivery
 from runner.workers.tmux.pane import Tmux
-from tests.testbed.claude import call
+from tests.testbed.claude import call, together
 from tests.testbed.fake_api import strings
 from tests.testbed.live_session import LiveSession, answer
+from tests.testbed.one_job import put_skill, shell
 from tests.testbed.user import eventually
 
 NUDGE = {"at": "21:00", "tmux": "work", "prompt": "Write down where we stopped."}
@@ -74,6 +75,34 @@ def test_without_a_good_receipt_it_is_never_ok(user, live, monkeypatch):
     line = nudge(user)
     assert line.word == "FAIL"
     assert 'without a receipt (it said "All done, trust me.")' in line.summary
+
+
+def test_a_receipt_given_before_a_call_failed_does_not_count(user, live, monkeypatch):
+    monkeypatch.setattr(delivery, "SETTLE_SECONDS", 1)
+    live.start("--allowedTools", "Write,Bash")
+    live.api.capture["path"] = re.compile(r"write the receipt to (\S+)")
+    written = json.dumps({"run_id": "{{run_id}}", "ok": True, "summary": "by file"})
+    by_file = call("Write", file_path="{{path}}", content=written)
+    failing = shell("sleep 2; mv missing filed")
+    for reply in (answer() | failing, together(shell("mv missing filed"), by_file)):
+        live.api.play(reply, {"text": "That went wrong."})
+        assert "without a receipt" in nudge(user).summary
+
+
+def test_a_prompt_that_starts_with_a_skill_invokes_it(user, live):
+    put_skill(user.work / ".claude" / "skills", "heartbeat", "Check the pulse.")
+    live.start()
+    assert nudge(user, prompt="/heartbeat").word == "OK"
+    assert "Check the pulse." in heard(live)
+
+
+def test_doctor_finds_the_agent_as_a_run_does(user, live):
+    user.apply({"nudge": NUDGE})
+    assert "Claude Code is not running in tmux work" in user.heartbeats("doctor", code=1)
+    live.start()
+    assert "is running in tmux work:0.0" in user.heartbeats("doctor", code=None)
+    live.tmux("rename-session", "workshop")
+    assert "cannot reach tmux work" in user.heartbeats("doctor", code=1)
 
 
 def test_a_busy_agent_is_left_to_its_work(user, live):

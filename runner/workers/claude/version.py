@@ -1,0 +1,25 @@
+"""The oldest Claude Code that keeps the fence and reports failures as we read them."""
+
+import re
+
+from problems import Problem
+
+OLDEST = "2.1.301"
+UPDATE = "update it with `claude update`"
+
+
+def version_in(output: str) -> str | None:
+    """Of `claude --version`, around which a `wrap` may print lines of its own."""
+    number = re.search(r"\d+\.\d+\.\d+(?=\S* \(Claude Code\))", output)
+    return number[0] if number else None
+
+
+def too_old(version: str) -> Problem | None:
+    if _numbers(version) >= _numbers(OLDEST):
+        return None
+    name = f"Claude Code {version}" if version else "this Claude Code"
+    return Problem(f"{name} is too old: heartbeats needs {OLDEST} or later", UPDATE)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
