@@ -32,6 +32,7 @@ SECTIONS = {
     },
     "See and steer jobs": {
         "status": "Show how each job stands.",
+        "report": "Sum up what the jobs did, changed, missed and cost.",
         "run": "Run a job now and print its status line.",
         "runs": "List a job's runs, or show one.",
         "logs": "Show what a run did.",
@@ -50,7 +51,14 @@ SECTIONS = {
     },
 }
 SUMMARIES = {name: text for section in SECTIONS.values() for name, text in section.items()}
-_MODULES = {"import": "import_", "add": "edit", "remove": "edit", "schema": "validate"}
+_MODULES = {
+    "import": "import_",
+    "add": "edit",
+    "remove": "edit",
+    "schema": "validate",
+    "pause": "holds",
+    "resume": "holds",
+}
 
 
 @cache

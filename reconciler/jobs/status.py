@@ -50,6 +50,8 @@ class JobStatus(NamedTuple):
     warnings: tuple[Problem, ...] = ()
     missed: Record | None = None
     """Slots that passed without a run, for a day after that was found."""
+    attention: Record | None = None
+    """Its last work, if that asked for attention."""
     hold: Hold | None = None
     """A job can be held while its last run is still going."""
     failed_work: Record | None = None
@@ -106,6 +108,7 @@ def _status(job: AppliedJob, now: float) -> JobStatus:
         next=None if stopped else next(applied.upcoming(now), None),
         spent_today=ledger.on_day(now),
         spent_this_month=ledger.in_month(now),
+        attention=state.attention,
         warnings=tuple(_warnings(job)),
         missed=state.missed if state.missed and now - state.missed.instant < 86400 else None,
         hold=hold,

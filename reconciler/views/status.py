@@ -18,7 +18,10 @@ def status_table(statuses: Sequence[JobStatus], now: float) -> Iterator[str]:
     spends = any(status.can_spend for status in statuses)
     heading = ["JOB", "STATE", "LAST RUN", "NEXT", *(["TODAY", "MONTH"] if spends else [])]
     rows = [_row(status, now)[: len(heading)] for status in statuses]
-    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
+    total = _total(statuses) if sum(status.can_spend for status in statuses) > 1 else None
+    widths = [
+        max(map(len, column)) for column in zip(heading, total or heading, *rows, strict=True)
+    ]
     widths[0] = min(widths[0], _LONGEST_ALIGNED_NAME)
     yield styled("  ".join(_padded(heading, widths)).rstrip(), dim=True)
     for status, row in zip(statuses, rows, strict=True):
@@ -26,6 +29,8 @@ def status_table(statuses: Sequence[JobStatus], now: float) -> Iterator[str]:
         tail = f"  {'  '.join(rest)}".rstrip()
         yield joined(styled(name, bold=True), "  ", styled(state, status.state), tail)
         yield from _explanation(status)
+    if total:
+        yield styled("  ".join(_padded(total, widths)), bold=True)
     here = datetime.fromtimestamp(now).astimezone()
     schedules = (status.applied.job.schedule for status in statuses if status.applied)
     if any(s.timezone and s.local(now).utcoffset() != here.utcoffset() for s in schedules):
@@ -86,6 +91,7 @@ def status_json(status: JobStatus, stale: Sequence[Unapplied]) -> dict[str, Any]
         "needs_attention": status.needs_person,
         "spent": {"today": status.spent_today, "month": round(status.spent_this_month, 6)},
         "warnings": [*map(str, status.warnings), *map(unapplied_in_words, own)],
+        "asked_for_attention": status.attention.summary if status.attention else None,
         "missed": status.missed.summary if status.missed else None,
         "unapplied": any(status.job in each.jobs for each in own),
     }
@@ -103,6 +109,12 @@ def _row(status: JobStatus, now: float) -> list[str]:
     amounts = (status.spent_today, status.spent_this_month)
     spent = [dollars(amount) if status.can_spend else "-" for amount in amounts]
     return [status.job, status.state, last, following or "-", *spent]
+
+
+def _total(statuses: Sequence[JobStatus]) -> list[str]:
+    today = sum(status.spent_today for status in statuses)
+    month = sum(status.spent_this_month for status in statuses)
+    return ["", "", "", "total", dollars(today), dollars(month)]
 
 
 def _padded(cells: list[str], widths: list[int]) -> list[str]:
@@ -123,6 +135,9 @@ def _explanation(status: JobStatus) -> Iterator[str]:
 
 
 def _remarks(status: JobStatus) -> Iterator[str]:
+    if call := status.attention:
+        what = "" if call == status.record else f" at {call.time[:16]}: {call.summary}"
+        yield from folded("  ! ", f"asked for your attention{what}", "warning")
     if status.missed:
         yield from folded("  ", status.missed.summary, "warning")
     for warning in status.warnings:

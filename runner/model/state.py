@@ -35,6 +35,8 @@ class State(NamedTuple):
     """The last slots that passed without a run, and were not the job's status."""
     hindrance: Record | None = None
     """Why the watchdog could not start the job, until a run does start."""
+    attention: Record | None = None
+    """The last work that was done, if it asked for attention."""
     failures: int = 0
     limit_resets: float | None = None
     ended: bool = False
@@ -75,6 +77,7 @@ class State(NamedTuple):
             last=event,
             retry=event if event.retry_at else retry,
             hindrance=None,
+            attention=event if event.attention else None if event.began_work else self.attention,
             failures=failures,
             failed_work=failed_work,
             limit_resets=limit_resets,

@@ -133,6 +133,7 @@ def _build(fields: Fields) -> State:
         retry=record("retry"),
         missed=record("missed"),
         hindrance=record("hindrance"),
+        attention=record("attention"),
         failed_work=record("failed_work"),
         failures=int(fields["failures"]),
         limit_resets=fields["limit_resets"] and float(fields["limit_resets"]),

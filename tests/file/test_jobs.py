@@ -26,6 +26,7 @@ VALUES = [
     ("enabled: False", False),
     ("after: none", None),
     ("approval: yes", True),
+    ("only_if: test -d x", "test -d x"),
     ("prompt: Why? See http://a/#b, [c]  # A comment", "Why? See http://a/#b, [c]"),
     ("prompt: One\n  sentence.", "One sentence."),
     ('prompt: "Do:\\nthis"', "Do:\nthis"),
@@ -87,7 +88,7 @@ def test_each_key_reaches_the_job(lines, value):
 
 def test_no_key_goes_untried():
     tried = {lines.partition(":")[0] for lines, _ in VALUES}
-    assert tried | {"hosts", "overrides"} == JOB_KEYS.keys()
+    assert tried | {"hosts", "overrides", "was"} == JOB_KEYS.keys()
 
 
 def test_a_bare_job_gets_the_defaults():
