@@ -82,7 +82,7 @@ class Guard:
         spelled = self._spelling.of(words, folder)
         for start in (*utilities.layers(words), *utilities.scripts_run(words)):
             behind_link = os.path.realpath(spelled[start]) if "/" in spelled[start] else ""
-            for name in filter(None, (spelled[start], behind_link)):
+            for name in filter(None, (spelled[start], behind_link, os.path.basename(words[start]))):
                 if _is_among(self._denied, [name, *spelled[start + 1 :]]):
                     return True
         return False
