@@ -37,6 +37,8 @@ SECTIONS = {
         "runs": "List a job's runs, or show one.",
         "logs": "Show what a run did.",
         "answer": "Answer a job's question, or approve its run.",
+        "diff": "Show what a run changed in your files.",
+        "undo": "Take a run's changes back.",
         "pause": "Hold jobs until `resume`.",
         "resume": "Release held jobs.",
         "stop": "End a job's current run.",

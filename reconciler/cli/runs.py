@@ -6,7 +6,7 @@ import click
 from reconciler.cli.options import applied_from, applied_names, json_option
 from reconciler.jobs.history import past_run
 from reconciler.jobs.lookup import folder_named
-from reconciler.views.run import line_json, run_facts, run_json
+from reconciler.views.run import line_json, run_facts, run_json, run_lines
 from reconciler.views.status import status_line
 from reconciler.views.terminal import fact_lines, say, say_all, say_json
 from runner.store import records_back, state_home
@@ -30,7 +30,7 @@ def command(
         if as_json:
             say_json(list(map(line_json, records)))
         else:
-            say_all(map(status_line, records) if records else [f"{name} has no finished run yet."])
+            say_all(run_lines(records) if records else [f"{name} has no finished run yet."])
         return
     run = past_run(folder, run_id)
     if as_json:

@@ -250,6 +250,14 @@ def _catch_up(word: str) -> bool | int:
         raise BadValue(cause, f"{fix} Or write `true` or `false`.") from None
 
 
+def _ref_or_boolean(word: str) -> bool | str:
+    if tidy(word) in BOOLEANS:
+        return values.boolean(word)
+    if not re.fullmatch(r"\w[\w./@+-]*", ref := word.strip()) or ".." in ref:
+        raise BadValue("is not a git ref", "Write `true`, or a ref such as `origin/main`.")
+    return ref
+
+
 def _timeout(word: str) -> int:
     if seconds := values.duration(word):
         return seconds
@@ -293,6 +301,7 @@ _SHAPES = {
     Type.INTERVAL: _one(values.every),
     Type.DURATION: _one(values.duration),
     Type.DURATION_OR_BOOLEAN: _one(_catch_up),
+    Type.REF_OR_BOOLEAN: _one(_ref_or_boolean),
     Type.TIMEOUT: _one(_timeout),
     Type.TIMES: Shape(lambda node: _union(node, values.times), SCALARS),
     Type.HOURS: _one(values.active_hours),

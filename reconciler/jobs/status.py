@@ -48,6 +48,7 @@ class JobStatus(NamedTuple):
     spent_today: float = 0
     spent_this_month: float = 0
     warnings: tuple[Problem, ...] = ()
+    last_change: Record | None = None
     missed: Record | None = None
     """Slots that passed without a run, for a day after that was found."""
     attention: Record | None = None
@@ -105,6 +106,7 @@ def _status(job: AppliedJob, now: float) -> JobStatus:
         state.latest,
         reason,
         needs_person,
+        last_change=state.last_change,
         next=None if stopped else next(applied.upcoming(now), None),
         spent_today=ledger.on_day(now),
         spent_this_month=ledger.in_month(now),
@@ -147,6 +149,8 @@ def _state(
 
 def _running(job: AppliedJob, record: Record, hold: Hold | None, now: float) -> Problem:
     running = f"running for {roughly(max(now - record.started, 0))}"
+    if record.waits_for:
+        running = f"waiting for its turn, as {record.waits_for} is working in its folder"
     if hold is None:
         return Problem(running)
     held = hold.problem(job.name)

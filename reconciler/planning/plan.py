@@ -232,6 +232,12 @@ def _check(
             new_urls = bool(change) and not (earlier and earlier.job.notify == applied.job.notify)
             for finding in checker.findings(applied, marker.folder, urls=urls and new_urls):
                 yield finding if change else finding._replace(blocks=False)
+    after = (desired[name] for name in sorted(changed.keys() - set(ended)))
+    jobs = [(each.applied, each.marker.folder) for each in after if each.applied and each.marker]
+    if jobs := [each for each in jobs if each[0].job.enabled and each[0].job.takes_turns]:
+        from reconciler.planning.coverage import coverage_findings
+
+        yield from coverage_findings(jobs)
 
 
 def _undated(installed: Installed | None) -> Installed | None:

@@ -43,7 +43,7 @@ def facts(applied: Applied, now: float, *, has_next: bool = True) -> Iterator[Fa
     when, following = timing(applied, now)
     yield from (when, following) if has_next else (when,)
     yield Fact("does", _work(job))
-    yield Fact("in", short_path(job.workdir))
+    yield Fact("in", _place(job))
     yield from _launch(job)
     if gates := list(_gates(job)):
         yield Fact("only if", "; ".join(gates))
@@ -55,6 +55,7 @@ def facts(applied: Applied, now: float, *, has_next: bool = True) -> Iterator[Fa
         yield Fact("verify", _quoted(job.verify))
     if job.is_metered:
         yield from _fence(job)
+    yield from _undo(job)
     yield from cautions(job)
     yield cost(applied, now)
     if job.notify or job.notify_command:
@@ -125,6 +126,21 @@ def _work(job: Job) -> str:
     if path := job.prompt_file or job.playbook:
         return f"has {agent} follow {short_path(path, job.workdir)}"
     return f'tells {agent} "{one_line(job.skill or job.prompt or "", 140)}"'
+
+
+def _place(job: Job) -> str:
+    if not job.worktree:
+        return short_path(job.workdir)
+    start = job.worktree if isinstance(job.worktree, str) else "its last commit"
+    return f"a fresh worktree of {short_path(job.workdir)}, on a new branch from {start}"
+
+
+def _undo(job: Job) -> Iterator[Fact]:
+    if job.keeps_undo and not job.worktree:
+        rest = ", .git and the secrets file" if job.secrets else " and .git"
+        yield Fact("undo", f"covers its workdir, but not packages, caches{rest}")
+    elif job.is_metered and not job.worktree:
+        yield Fact("undo", "off: what it changes cannot be shown or taken back")
 
 
 def _launch(job: Job) -> Iterator[Fact]:

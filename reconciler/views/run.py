@@ -5,7 +5,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from reconciler.jobs.history import PastRun
-from reconciler.views.terminal import Fact, fact_lines, joined, styled
+from reconciler.views.status import status_line
+from reconciler.views.terminal import Fact, fact_lines, folded, joined, styled
 from reconciler.words import command_in_words, short_path
 from runner.model import Decision, Record, Word, counted, dollars, duration, is_answer, local_time
 from runner.workers import Step, StepKind, title_of
@@ -14,6 +15,13 @@ if TYPE_CHECKING:
     from reconciler.jobs.dry_run import DryRun
 
 _LEADS = {StepKind.TOOL: "> ", StepKind.RESULT: "    ", StepKind.ERROR: "  ! "}
+
+
+def run_lines(records: Iterable[Record]) -> Iterator[str]:
+    for record in records:
+        yield status_line(record)
+        if record.changed and not record.changed.undoes:
+            yield from folded("  ", record.changed.in_words, dim=not record.changed.harmed)
 
 
 def run_facts(run: PastRun) -> Iterator[Fact]:
@@ -35,6 +43,9 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
         )
     if record.cost is not None and record.cap:
         yield Fact("cost", f"about {dollars(record.cost)}, of at most {dollars(record.cap)}")
+    if changed := record.changed:
+        yield Fact("files", changed.in_words, is_loud=bool(changed.uncovered))
+        yield from (Fact("commit", commit) for commit in changed.commits)
     yield from (Fact("refused", call, is_loud=True) for call in record.refused)
     yield from (Fact("note", note) for note in record.notes)
     if receipt:
@@ -56,13 +67,13 @@ def line_json(record: Record) -> dict[str, Any]:
         "summary": record.summary,
         "cost": record.cost,
         "line": record.line,
-    }
+    } | ({"changed": record.changed.as_fields()} if record.changed else {})
 
 
 def run_json(run: PastRun) -> dict[str, Any]:
     record, has_folder = run.record, run.folder.path.is_dir()
     return line_json(record) | {
-        "record": record._asdict() | {"summary": record.summary} if has_folder else None,
+        "record": record.as_fields() | {"summary": record.summary} if has_folder else None,
         "receipt": run.receipt._asdict() if run.receipt else None,
         "report": run.report,
         "folder": str(run.folder.path) if has_folder else None,

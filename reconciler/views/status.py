@@ -45,6 +45,10 @@ def status_page(status: JobStatus, now: float) -> Iterator[str]:
         yield from folded("  ", str(status.reason))
     if status.record and status.state != JobState.RUNNING:
         yield joined("  ", status_line(status.record))
+    if (last := status.last_change) and last.changed:
+        text = f"Run {last.id} {last.changed.in_words}. See `heartbeats diff {status.job}`."
+        undone = last.changed.undoes
+        yield from folded("  ", f"Undo {last.id} took back {undone}." if undone else text)
     yield from _remarks(status)
     about = []
     if applied := status.applied:

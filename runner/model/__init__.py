@@ -2,6 +2,7 @@
 
 from runner.model.applied import Applied, RecordedEnvironment, runner_command
 from runner.model.causes import Cause, JobState, Word
+from runner.model.changed import Changed, Harm
 from runner.model.clock import Clock, adopt_zone, in_zone_of
 from runner.model.credentials import (
     HIDDEN,
@@ -44,11 +45,13 @@ __all__ = [
     "BadReceipt",
     "Budget",
     "Cause",
+    "Changed",
     "Clock",
     "Command",
     "Decision",
     "Finding",
     "Halt",
+    "Harm",
     "Hold",
     "Job",
     "JobState",

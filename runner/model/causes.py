@@ -31,7 +31,11 @@ class Cause(StrEnum):
     DONE = "done"
     QUIET = "quiet"
     UNTIL = "until"
+    UNDO = "undo"
     WORKDIR = "workdir"
+    WORKTREE = "worktree"
+    FETCH = "fetch"
+    UNCOMMITTED = "uncommitted"
     PROGRAM = "program"
     PROMPT = "prompt"
     SECRET = "secret"
@@ -114,6 +118,7 @@ TREATMENTS = {
     Cause.DIED: Treatment(may_pass=True),
     Cause.DISK: Treatment(may_pass=True),
     Cause.FORGOTTEN: Treatment(counts=False),
+    Cause.FETCH: Treatment(counts=False, may_pass=True),
     Cause.GATE: Treatment(counts=False, may_pass=True),
     Cause.INTERRUPTED: Treatment(may_pass=True),
     Cause.NETWORK: _OUTAGE,

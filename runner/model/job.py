@@ -103,6 +103,11 @@ class Job(NamedTuple):
     pause_after: int = 5
     """0 never pauses."""
 
+    undo: bool | None = None
+    """None leaves it to `keeps_undo`, so that a stored job follows the default."""
+    worktree: bool | str | None = None
+    """A string is the ref to start from. False, unlike None, lets it push from a dirty checkout."""
+
     verify: Command | None = None
     receipt: Literal["optional", "required"] = "optional"
     """For `command` jobs. An agent always owes one."""
@@ -128,6 +133,15 @@ class Job(NamedTuple):
     @property
     def follows_at_once(self) -> bool:
         return self.after is not None and not self.schedule.has_slots
+
+    @property
+    def keeps_undo(self) -> bool:
+        return self.is_metered if self.undo is None else self.undo
+
+    @property
+    def takes_turns(self) -> bool:
+        """An agent does even without `undo`, or its changes would pass for another's."""
+        return self.is_metered or self.keeps_undo or bool(self.worktree)
 
     @property
     def leaves_receipt(self) -> bool:

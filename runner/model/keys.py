@@ -23,6 +23,7 @@ class Type(Enum):
     INTERVAL = auto()
     DURATION = auto()
     DURATION_OR_BOOLEAN = auto()
+    REF_OR_BOOLEAN = auto()
     TIMEOUT = auto()
     TIMES = auto()
     HOURS = auto()
@@ -195,6 +196,12 @@ JOB_KEYS = {
         retries=Key(Type.COUNT, "Further tries when the model was never reached."),
     ),
     "pause_after": Key(Type.COUNT_OR_NEVER, "Failures in a row before the job pauses itself."),
+    "undo": _optional(Type.BOOLEAN, "Whether a run's changes are kept, for diff and undo."),
+    "worktree": _optional(
+        Type.REF_OR_BOOLEAN,
+        "True, or a ref such as origin/main: work on a new branch, in a fresh git worktree.",
+        workers=frozenset(WorkerKind) - {WorkerKind.TMUX},
+    ),
     "verify": _optional(Type.COMMAND, "A command that must also succeed for OK."),
     **_only(
         WorkerKind.COMMAND,

@@ -29,7 +29,10 @@ class Notice(NamedTuple):
 
     @staticmethod
     def about(job: Job, record: Record, *more: str | None, headline: str = "") -> "Notice":
-        text = "\n\n".join([f"{job.name}: {record.line}", *filter(None, more)])
+        changes = record.changed and (
+            f"It {record.changed.in_words}. See `heartbeats diff {job.name} {record.id}`."
+        )
+        text = "\n\n".join([f"{job.name}: {record.line}", *filter(None, (changes, *more))])
         title = f"{job.name}: {headline or record.word}"
         whole = f"`heartbeats runs {job.name} {record.id}`"
         return Notice(record.id, record.word, title, text, whole=whole)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from problems import Problem
 from runner.model.causes import Cause, JobState, Word, treatment_of
+from runner.model.changed import Changed
 from runner.model.job import Budget, WorkerKind
 from runner.model.receipt import Decision
 from runner.model.text import local_time, one_line
@@ -69,6 +70,13 @@ class Record(NamedTuple):
     """Whether it may have done anything."""
     woken_by_itself: str | None = None
     """The watched paths by which the job keeps waking itself, once that is plain."""
+    changed: Changed | None = None
+    """None if it changed no file, or nobody looked."""
+    waits_for: str | None = None
+    """The job whose turn it is, while this run waits for its own."""
+
+    def as_fields(self) -> dict[str, object]:
+        return self._asdict() | {"changed": self.changed and self.changed.as_fields()}
 
     def cap_within(self, budget: Budget) -> float:
         return self.cap or budget.run
@@ -81,6 +89,7 @@ class Record(NamedTuple):
             cause=verdict.cause,
             text=one_line(verdict.text, SUMMARY_CHARACTERS),
             fix=one_line(verdict.fix),
+            waits_for=None,
         )
 
     @property

@@ -37,6 +37,8 @@ class State(NamedTuple):
     """Why the watchdog could not start the job, until a run does start."""
     attention: Record | None = None
     """The last work that was done, if it asked for attention."""
+    last_change: Record | None = None
+    """The last run or undo that changed files."""
     failures: int = 0
     limit_resets: float | None = None
     ended: bool = False
@@ -58,6 +60,8 @@ class State(NamedTuple):
             return self if event.is_trial else self._replace(failures=0)
         if event.cause == Cause.NOT_STARTED:
             return self._replace(hindrance=event)
+        if event.changed:
+            self = self._replace(last_change=event)
         if event.is_aside:
             return self._replace(missed=event) if event.missed else self
         failures, failed_work = self.failures, self.failed_work

@@ -53,9 +53,9 @@ def notice_for(
         if any(len(_recent(alerts, cause, now)) >= RELAPSES_TOLD for cause in alerts.open):
             remarks.append(_FLAPPING)
         alerts = alerts._replace(open=())
-    if record.attention and beyond_failures:
+    if (call := _call_for_attention(record)) and beyond_failures:
         headline, when = "needs attention", record.slot or now
-        key = f"{crc32(record.summary.encode(errors='replace')):08x}"
+        key = f"{crc32(call.encode(errors='replace')):08x}"
         calls = {call: at for call, at in alerts.attention.items() if abs(when - at) < DAY_SECONDS}
         if key not in calls or _is_daily(job, record):
             kept = list((calls | {key: when}).items())[-SUMMARIES_REMEMBERED:]
@@ -70,9 +70,13 @@ def notice_for(
         headline = hold.state
         remarks.append(f"The job is {hold.problem(job.name).as_sentences()}.")
     notice = Notice.about(job, record, " ".join(remarks), report, headline=headline)
-    return notice._replace(
-        needs_person=record.attention or bool(hold and hold.needs_person)
-    ), alerts
+    return notice._replace(needs_person=bool(call or (hold and hold.needs_person))), alerts
+
+
+def _call_for_attention(record: Record) -> str:
+    """What tells one call from another. A change that cannot be undone is one too."""
+    uncovered = record.changed.uncovered if record.changed else ()
+    return "\n".join([record.summary, *uncovered] if record.attention else uncovered)
 
 
 def question_notice(job: Job, hold: Hold, report: str | None) -> Notice:

@@ -39,6 +39,7 @@ class JobFolder:
     hold = FileNamed("hold.json")
     request = FileNamed("request.json")
     process = FileNamed("process.json")
+    workspace = FileNamed("workspace.json")
     ping_problem = FileNamed("ping-problem.txt")
     unwritable = FileNamed("unwritable")
     runner_log = FileNamed("runner.log")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.model.causes import Cause, Word
+from runner.model.changed import Changed, Harm, Harmed
 from runner.model.job import WorkerKind
 from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Event, Hold, HoldKind, Record, Release, Slots
@@ -29,7 +30,8 @@ _NAMES: dict[type[Event], str] = {Record: "run", Hold: "hold", Release: "release
 def fields_of(event: Event) -> Fields:
     """Without the defaults: most runs have little to say."""
     usual = event._field_defaults
-    return {k: value for k, value in event._asdict().items() if k not in usual or usual[k] != value}
+    fields = event.as_fields() if isinstance(event, Record) else event._asdict()
+    return {k: value for k, value in fields.items() if k not in usual or usual[k] != value}
 
 
 def record_from(fields: Fields) -> Record:
@@ -76,7 +78,7 @@ def load_record(folder: RunFolder) -> Record | None:
 
 def save_record(folder: RunFolder, record: Record) -> None:
     make_folder(folder.path)
-    write_json(folder.record, record._asdict() | {"summary": record.summary})
+    write_json(folder.record, record.as_fields() | {"summary": record.summary})
 
 
 def read_receipt(path: Path) -> Receipt | None:
@@ -100,6 +102,13 @@ def _slots(series: Iterable[Iterable[int]]) -> Slots:
     return tuple((int(first), int(last), int(step)) for first, last, step in series)
 
 
+def _changed(fields: Fields) -> Changed:
+    harmed = (Harmed(Harm(h["harm"]), h["files"], tuple(h["paths"])) for h in fields["harmed"])
+    lists = {"harmed": harmed, "commits": fields["commits"], "means": fields["means"]}
+    fields |= {name: tuple(items) for name, items in lists.items()}
+    return Changed(**fields)
+
+
 _READERS: dict[str, Callable[[Any], object]] = {
     "started": float,
     "ended": float,
@@ -111,4 +120,5 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "refused": tuple,
     "notes": tuple,
     "triggers": tuple,
+    "changed": _changed,
 }

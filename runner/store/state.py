@@ -134,6 +134,7 @@ def _build(fields: Fields) -> State:
         missed=record("missed"),
         hindrance=record("hindrance"),
         attention=record("attention"),
+        last_change=record("last_change"),
         failed_work=record("failed_work"),
         failures=int(fields["failures"]),
         limit_resets=fields["limit_resets"] and float(fields["limit_resets"]),

@@ -10,7 +10,7 @@ from runner.model.record import Hold, HoldKind, Record, Release, packed
 from runner.model.slots import missed_record, overdue, owed, unserved
 from runner.model.text import local_time
 from runner.model.triggers import Answer, answer_id
-from runner.store.applied import load_applied
+from runner.store.applied import load_applied, load_deleted
 from runner.store.controls import load_hold, save_hold
 from runner.store.files import Damaged, remove
 from runner.store.folder import JobFolder, locked
@@ -112,6 +112,18 @@ def hand_over(folder: JobFolder, old: Applied, new: Applied | None, now: float) 
             record = missed_record(missed, f", and then the job was {what}", now)
             add_record(folder, record._replace(is_aside=True))
     return new
+
+
+def bury_run(path: str, run_id: str) -> bool:
+    """For whoever is next in a dead run's folder. False while someone else is at it."""
+    folder = JobFolder(path)
+    if not ((running := load_state(folder, None).running) and running.id == run_id):
+        return True
+    with contextlib.suppress(Damaged), locked(folder.lock, wait=0) as held:
+        if held and (applied := load_applied(folder) or load_deleted(folder)):
+            conclude_dead_run(folder, applied, Clock())
+        return held
+    return True
 
 
 def migrate(folder: JobFolder, applied: Applied) -> None:

@@ -191,12 +191,23 @@ def _pass_over(run: Run, answer: Answer) -> None:
 
 
 def _work(run: Run, state: State, gated: GateResult) -> Verdict:
-    from runner.wake.work import wait_for_shared_limit, work
+    if not run.job.takes_turns:
+        return _begin_work(run, state, gated)
+    from runner.wake.guard import own_turn, own_workspace
+    from runner.wake.work import wait_for_shared_limit
 
-    if run.job.is_metered:
-        wait_for_shared_limit(run)
-        cap, run.capped_by = allowance(run.job.budget, run.folder, run.clock.now())
-        run.record = run.record._replace(cap=cap)
+    with own_turn(run, state):
+        if run.job.is_metered:
+            wait_for_shared_limit(run)
+            cap, run.capped_by = allowance(run.job.budget, run.folder, run.clock.now())
+            run.record = run.record._replace(cap=cap)
+        with own_workspace(run):
+            return _begin_work(run, state, gated)
+
+
+def _begin_work(run: Run, state: State, gated: GateResult) -> Verdict:
+    from runner.wake.work import work
+
     run.record = run.record._replace(began_work=True)
     # From here the slot must never be replayed, even after a power cut.
     save_state(run.folder, state._replace(running=run.record), durable=True)

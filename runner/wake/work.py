@@ -38,6 +38,10 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
             run.learn(outcome)
             outcome = _keep_receipt(run, outcome)
             verdict = judge(run.job, run.record.id, outcome)
+            if verdict.word == Word.OK and run.job.worktree:
+                from runner.snapshots.workspace import commit_worktree
+
+                commit_worktree(run)
             if verdict.word == Word.OK:
                 verdict = _verify(run, verdict)
             if verdict.word == Word.OK and isinstance(outcome.receipt, Receipt):

@@ -14,7 +14,7 @@ from tests.testbed.needs import PROJECT
 AGENT = Job("job", Schedule(), "/work", prompt="Do it.")
 GOOD = Receipt("this", True, "did it")
 RECEIPTS = [None, BadReceipt("is odd"), GOOD._replace(run_id="x"), GOOD._replace(ok=False), GOOD]
-NOT_TROUBLE = {Cause.DONE, Cause.QUIET, Cause.UNTIL}
+NOT_TROUBLE = {Cause.DONE, Cause.QUIET, Cause.UNTIL, Cause.UNDO}
 
 
 def page(name):

@@ -17,6 +17,7 @@ FILES = dict.fromkeys(sorted(set(HERE.parent.glob("test_*.py")) - {HERE}), "")
 FILES[PROJECT / "tests" / "renderers" / "test_schtasks.py"] = (
     "awkward_paths or a_flag_reads_back or denied_change or current_folder"
 )
+FILES[PROJECT / "tests" / "runner" / "undo" / "test_engine.py"] = "not on_posix"
 
 
 def pytest_in_wine(file):

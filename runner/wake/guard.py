@@ -1,0 +1,67 @@
+"""What guards the user's files around a run's work: its turn, and its workspace."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from runner.model.endings import cut_short
+from runner.model.job import Job
+from runner.model.state import State
+from runner.model.text import roughly
+from runner.model.verdict import Halt
+from runner.process.run import Run
+from runner.snapshots.turns import Ticket, places_of, turn
+from runner.snapshots.workspace import workspace
+from runner.store.state import save_state
+from runner.wake.control import bury_run
+from runner.workers.worker import worker_for
+
+POLL_SECONDS = 0.25
+_PUSHES = r"\*|git(:?\s*\*)?|git\b.*\bpush\b.*"
+_STAYS_HERE = (
+    r"(cat|cd|chmod|cp|date|diff|echo|find|grep|head|jq|ln|ls|mkdir|mv|pwd|rg|rm|rmdir|sed|sort"
+    r"|tail|tee|test|touch|wc|git (add|branch|checkout|commit|diff|fetch|log|mv|pull|restore|rm"
+    r"|show|status|switch))([ :].*)?|WebSearch|Skill.*|(Read|Glob|Grep)\(.*"
+)
+
+
+@contextmanager
+def own_turn(run: Run, state: State) -> Iterator[None]:
+    """Meanwhile the run counts as running, so it can be stopped. No deadline has begun."""
+    started = time.monotonic()
+
+    def wait(ahead: list[Ticket]) -> None:
+        if reason := run.interruption():
+            raise Halt(cut_short("the wait for its turn", reason, run.job.timeout))
+        if run.record.waits_for != ahead[0].job:
+            run.record = run.record._replace(waits_for=ahead[0].job)
+            save_state(run.folder, state._replace(running=run.record))
+        time.sleep(POLL_SECONDS)
+
+    ticket = Ticket(run.job.name, str(run.folder.path), run.record.id, places_of(run.applied))
+    with turn(run.applied.home, ticket, wait, lambda dead: bury_run(dead.folder, dead.run_id)):
+        if other := run.record.waits_for:
+            run.note(f"waited {roughly(time.monotonic() - started)} for its turn, after {other}")
+            run.record = run.record._replace(waits_for=None)
+            save_state(run.folder, state._replace(running=run.record))
+        yield
+
+
+def own_workspace(run: Run) -> AbstractContextManager[None]:
+    return workspace(run, _means(run.job), may_push=_may_push(run.job))
+
+
+def _may_push(job: Job) -> bool:
+    reach = worker_for(job).reach()
+    is_denied = any(re.fullmatch(r"(Bash\()?git( push)?([ :]\*)?\)?", rule) for rule in job.deny)
+    is_allowed = reach.is_unfenced or any(re.fullmatch(_PUSHES, each) for each in reach.commands)
+    return is_allowed and not is_denied
+
+
+def _means(job: Job) -> tuple[str, ...]:
+    """All but what is known to act on files alone. `*` is anything at all."""
+    reach = worker_for(job).reach()
+    if not job.is_metered or reach.is_unfenced or "*" in reach.commands:
+        return ("*",)
+    return tuple(w for w in (*reach.commands, *reach.tools) if not re.fullmatch(_STAYS_HERE, w))
