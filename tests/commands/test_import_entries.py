@@ -142,8 +142,27 @@ def test_the_secrets_key_is_added_without_touching_the_rest(before, after):
     assert add_setting(before, "secrets", "s") == after
 
 
-def test_a_credential_inside_a_command_is_pointed_out(user):
-    crontab(user, "0 3 * * * curl -H 'Authorization: Bearer abc' example.org # heartbeat-x\n")
+@pytest.mark.parametrize(
+    ("shell", "arguments", "received"),
+    [
+        ("sh", "-H 'Authorization: Bearer hunter2' x", "-H|Authorization: Bearer hunter2|x|"),
+        ("sh", '--password="hunter2 *" --token=hunter3', "--password=hunter2 *|--token=hunter3|"),
+        ("bash", "-u me:hunter2 'a b'", "-u|me:hunter2|a b|"),
+    ],
+)
+def test_a_credential_inside_a_command_moves_to_the_secrets_file(user, shell, arguments, received):
+    user.write({}, scheduler="builtin")
+    curl = user.program("curl", 'printf "%s|" "$@" >~/received')
+    crontab(user, f"SHELL=/bin/{shell}\n0 3 * * * {curl} {arguments} # heartbeat-x\n")
+    user.heartbeats("import", "--yes")
+    assert "hunter" not in user.file.read_text()
+    user.apply()
+    user.run("x")
+    assert (user.home / "received").read_text() == received
+
+
+def test_a_credential_that_cannot_be_moved_is_pointed_out(user):
+    crontab(user, "0 3 * * * echo $(curl -H 'Authorization: Bearer abc' x) # heartbeat-x\n")
     assert "seems to hold a credential" in imported(user)["x"]["said"]
 
 

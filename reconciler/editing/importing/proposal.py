@@ -15,7 +15,12 @@ from reconciler.config.values import job_name
 from reconciler.editing.draft import Draft
 from reconciler.editing.importing.found import Found, Leftover
 from reconciler.editing.importing.gather import Gathered
-from reconciler.editing.importing.withheld import Withheld, credential_notes, doubtful_variables
+from reconciler.editing.importing.withheld import (
+    Withheld,
+    credential_notes,
+    doubtful_variables,
+    with_credentials_as_variables,
+)
 from reconciler.editing.splice import InvalidJob
 from reconciler.errors import CannotProceed
 from reconciler.planning.actual import readable_job
@@ -143,7 +148,9 @@ def _names(found: Found) -> Iterator[str]:
 
 def _tried(draft: Draft, found: Found, name: str, secrets: Withheld) -> tuple[Draft, Candidate]:
     """The job, checked alone. The draft comes back without it, but with what it needs."""
-    fields, doubtful, withheld = found.fields, doubtful_variables(found.fields), list[str]()
+    has_sh = found.source != "schtasks"
+    fields = with_credentials_as_variables(found.fields) if has_sh else found.fields
+    doubtful, withheld = doubtful_variables(fields), list[str]()
     try:
         after = draft
         if doubtful:

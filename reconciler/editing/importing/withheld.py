@@ -2,15 +2,20 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from reconciler.words import listed
-from runner.model import holds_token, is_harmless
+from runner.model import holds_token, is_harmless, spans_in_command
 from runner.model.keys import COMMAND_KEYS
 from runner.store import SecretError, Secrets, make_folder, private
+
+_CLOSED = r"""(?s)\A(?:\\.?|'[^']*'|"(?:\\.|[^"\\])*"|[^'"\\])*"""
+"""The start of a line, up to a quote that is still open."""
+_ACTED_ON = {"'": "'", '"': r'["$`\\]', "": r"[^\w@%+=:,./!#^-]"}
 
 
 class Withheld:
@@ -41,6 +46,32 @@ class Withheld:
             lines = (f"{name}='{_escaped(value)}'\n" for name, value in self.new.items())
             with open(self.file, "ab", opener=private) as out:
                 out.write(os.fsencode("\n# From `heartbeats import`\n" + "".join(lines)))
+
+
+def with_credentials_as_variables(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """For a job on a system with `sh`. The variables then go to the secrets file like any other."""
+    moved, variables = dict(fields), dict(fields.get("env", {}))
+    for key in COMMAND_KEYS:
+        command = fields.get(key) or ""
+        if holds_token(command):
+            line = command if isinstance(command, str) else shlex.join(command)
+            if (without := _without_credentials(line, variables)) != line:
+                moved[key] = without
+    return moved | ({"env": variables} if variables else {})
+
+
+def _without_credentials(line: str, variables: dict[str, str]) -> str:
+    """One stays in the line where the shell would do more to it than pass it on."""
+    for start, end in reversed(spans_in_command(line)[0]):
+        before, value = line[:start], line[start:end]
+        quote = re.sub(_CLOSED, "", before)[:1]
+        if re.search(_ACTED_ON[quote], value) or re.search(r"`|\$\(|<<|\$'", before):
+            continue
+        name = next(n for number in count(1) if (n := f"CREDENTIAL_{number}") not in variables)
+        variables[name] = value
+        use = f"${{{name}}}" if quote == '"' else f'{quote}"${{{name}}}"{quote}'
+        line = before + use + line[end:]
+    return line
 
 
 def doubtful_variables(fields: Mapping[str, Any]) -> dict[str, str]:
