@@ -199,6 +199,8 @@ def _command(node: Node) -> Command:
     if not isinstance(node.value, list):
         value = _words(node)
         _check_quotes(value)
+        if re.match(r"[\w.-]+[\xa0\u202f]", value):
+            raise BadValue("has a no-break space after its program", "Use ordinary spaces.")
         # A next line that starts with an option or an operator can only continue the command.
         if node.plain and re.search(r"\\ *[\r\n]|[^\s|&;] *[\r\n]\s*[^-\s|&>]", node.source):
             fix = "Start the value with `|` to keep its lines, or with `>` to join them."

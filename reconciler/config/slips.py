@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import pairwise
 
 from reconciler.config.problems import LineProblem, at_line
 
@@ -20,6 +21,8 @@ def find_slip(
     lines = re.split(r"\r\n|\r|\n", text)
     depths = {at: _depth(line) for at, line in enumerate(lines) if _KEY_OR_ITEM.match(line)}
     usage = Counter(depths.values())
+    # The first line of a text sets the depth of the rest.
+    depths |= {at + 1: _depth(lines[at + 1]) for at in depths if _opens_text(lines, at)}
     depths[stopped_at - 1] = _depth(lines[stopped_at - 1])
     suspects = sorted((at for at in depths if at < stopped_at), reverse=True)[:NEAREST_LINES]
     levels = sorted({*usage, *(depth + 2 for depth in usage)})
@@ -28,8 +31,8 @@ def find_slip(
     for at, depth in moves[: CHARACTERS_TRIED // len(text)]:
         moved = [*lines[:at], " " * depth + lines[at].lstrip(" "), *lines[at + 1 :]]
         if (problems := count_problems("\n".join(moved))) is not None:
-            # Of two repairs, the likelier gives up a rare depth for a common, even one.
-            oddity = usage[depths[at]] - usage[depth] + depth % 2
+            # Of two repairs, the likelier keeps the steps alike, and gives up a rare depth.
+            oddity = _kinds_of_step(depths | {at: depth}), usage[depths[at]] - usage[depth]
             repairs.append((problems, oddity, at, depth))
     if not repairs:
         return None
@@ -38,6 +41,15 @@ def find_slip(
     return at_line(
         at + 1, cause, f"Start it with {depth} spaces." if depth else "Do not indent it."
     )
+
+
+def _opens_text(lines: list[str], at: int) -> bool:
+    return at + 1 < len(lines) and bool(re.search(r": +[|>][+-]?( +#.*| *)$", lines[at]))
+
+
+def _kinds_of_step(depths: dict[int, int]) -> int:
+    in_order = (depths[at] for at in sorted(depths))
+    return len({inner - outer for outer, inner in pairwise(in_order) if inner > outer})
 
 
 def _depth(line: str) -> int:

@@ -27,8 +27,9 @@ _MARKER_LINE = re.compile(rf"\s*#[#\s]*\[{_NAME}\]\s+(heartbeats/.*)")
 _OUR_TAG = re.compile(rf"\[{_NAME}\](.*)")
 # A name at the start of a comment labels a line. Further on it is only a mention.
 _HAND_TAG = re.compile(rf"[#\s]*{_NAME}")
+# cronie lets root start a line with a dash, which keeps it out of the log.
 _JOB_LINE = re.compile(
-    r"([#\s]*)(@[a-z]+|(?:[\d*~][\d*~,/-]*\s+){3}[\w*~,/-]+\s+[\w*~,/-]+)\s+(\S.*)"
+    r"([#\s]*)-?(@[a-z]+|(?:[\d*~][\d*~,/-]*\s+){3}[\w*~,/-]+\s+[\w*~,/-]+)\s+(\S.*)"
 )
 _VARIABLE = re.compile(r"""\s*(SHELL|HOME|TZ|CRON_TZ|RANDOM_DELAY)\s*=\s*["']?(.*?)["' \t]*$""")
 _BOURNE_SHELL = re.compile(r".*/(ba|da|k|z)?sh")

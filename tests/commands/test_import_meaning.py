@@ -97,10 +97,16 @@ def test_a_test_that_gives_no_answer_is_a_failure(user, test):
 )
 def test_only_the_last_program_of_an_imported_line_counts(user, line):
     user.write({}, scheduler="builtin")
-    crontab(user, f"0 3 * * * -n {line} # heartbeat-a\n")
+    crontab(user, f"0 3 * * * {line} # heartbeat-a\n")
     imported(user)
     user.apply()
     assert user.run("a").summary == "hi"
+
+
+def test_cronies_options_for_its_log_and_its_mail_are_no_part_of_a_line(user):
+    crontab(user, "-0 3 * * * -n backup # heartbeat-a\n")
+    keys = imported(user)["a"]["keys"]
+    assert (keys["at"], keys["command"]) == ("03:00", "backup")
 
 
 def test_a_units_conditions_become_the_test():

@@ -45,6 +45,7 @@ IN_A_JOB = [
     ('command: ".\\test.ps1"', "use single quotes"),
     ('command: "scripts\\build.ps1"', "use single quotes"),
     ("command: \u201cls\u201d", "curly quotes"),
+    ("command: echo\xa0hi", "no-break space"),
     ("command: [git status]", "just the program"),
     ("command: ! test -f x", "YAML tag"),
     ("watch: src/*.{js,ts}", "do not read"),
