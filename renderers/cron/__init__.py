@@ -57,7 +57,6 @@ class Cron(Scheduler):
         before = list_table()
         after = table.edit(before, install, remove)
         if after != before:
-            _check_is_read_whole(before, after)
             # crontab has no lock, so look once more just before replacing the whole table.
             if list_table() != before:
                 raise SchedulerError(
@@ -73,7 +72,10 @@ class Cron(Scheduler):
 
     def overflow(self, install: Sequence[Entry], remove: Sequence[Entry]) -> Problem | None:
         before = list_table()
-        lines = table.edit(before, install, remove).count(b"\n")
+        after = table.edit(before, install, remove)
+        if problem := _past_busybox_limit(before, after):
+            return problem
+        lines = after.count(b"\n")
         if lines <= max(MOST_LINES, before.count(b"\n")):
             return None
         return Problem(
@@ -85,16 +87,17 @@ class Cron(Scheduler):
         start_detached(entry.command)
 
 
-def _check_is_read_whole(before: bytes, after: bytes) -> None:
+def _past_busybox_limit(before: bytes, after: bytes) -> Problem | None:
     was, count = (len(re.findall(rb"(?m)^[ \t]*[^#\s]", text)) for text in (before, after))
-    if sys.platform == "win32" or count <= max(was, BUSYBOX_LINES) or os.getuid() == 0:
-        return
     # Alpine's set-uid wrapper is bbsuid.
-    if Path(shutil.which("crontab") or "").resolve().name in ("busybox", "bbsuid"):
-        raise SchedulerError(
-            f"BusyBox's cron reads {BUSYBOX_LINES} lines of a crontab, and this would have {count}",
-            "apply fewer jobs, or choose another scheduler",
-        )
+    is_busybox = Path(shutil.which("crontab") or "").resolve().name in ("busybox", "bbsuid")
+    is_limited = sys.platform != "win32" and is_busybox and os.getuid() != 0
+    if not is_limited or count <= max(was, BUSYBOX_LINES):
+        return None
+    return Problem(
+        f"BusyBox's cron reads {BUSYBOX_LINES} lines of a crontab, and this would have {count}",
+        "apply fewer jobs, or choose another scheduler",
+    )
 
 
 def list_table() -> bytes:

@@ -43,7 +43,7 @@ def keep_guard(home: Path, now: float) -> None:
     environment: dict[str, str] = {}
     for folder, applied in _watched(home):
         folders = by_script[guard_path(home, applied.scheduler)]
-        if applied.job.enabled and next(applied.upcoming(now), None) is not None:
+        if _is_to_run_again(applied, now):
             folders.setdefault(applied.start[0], []).append(folder)
             environment |= applied.recorded.environment
     for path, folders in by_script.items():
@@ -62,6 +62,15 @@ def _watched(home: Path) -> Iterator[tuple[str, Applied]]:
         with contextlib.suppress(Damaged, OSError):
             if listing.watched and (applied := load_applied(JobFolder(listing.folder))):
                 yield listing.folder, applied
+
+
+def _is_to_run_again(applied: Applied, now: float) -> bool:
+    # A zone that is no longer known is the job's own trouble, which its wakes report.
+    with contextlib.suppress(LookupError, ValueError):
+        is_past = applied.job.schedule.once and next(applied.upcoming(now), None) is None
+        if is_past or applied.has_ended(now):
+            return False
+    return applied.job.enabled
 
 
 def _sh_head(folders: Mapping[str, Sequence[str]], environment: Mapping[str, str]) -> str:

@@ -4,12 +4,9 @@ import os
 import shutil
 import subprocess
 
-import pytest
-
 from renderers import cron
 from renderers.cron import table
 from renderers.entry import Entry, Marker, Pattern
-from renderers.scheduler import SchedulerError
 from tests.testbed.needs import require, require_root
 from tests.testbed.user import eventually
 
@@ -37,7 +34,7 @@ def test_its_daemon_is_recognised_and_runs_a_line_with_awkward_paths(tmp_path):
 
 
 def test_more_lines_than_it_reads_are_refused(tmp_path, monkeypatch):
-    (tmp_path / "busybox").write_text(f'#!/bin/sh\n[ "$1" = -l ] || : >{tmp_path}/written\n')
+    (tmp_path / "busybox").write_text("#!/bin/sh\n")
     (tmp_path / "busybox").chmod(0o755)
     (tmp_path / "crontab").symlink_to("busybox")
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -47,8 +44,5 @@ def test_more_lines_than_it_reads_are_refused(tmp_path, monkeypatch):
         scheduler.prepare(Entry(f"j{n}", Marker("f", "a"), ("true",), (Pattern(),)))
         for n in range(cron.BUSYBOX_LINES + 1)
     ]
-    with pytest.raises(SchedulerError, match="reads 255 lines"):
-        scheduler.change(entries, [])
-    assert not (tmp_path / "written").exists()
-    scheduler.change(entries[1:], [])
-    assert (tmp_path / "written").exists()
+    assert "reads 255 lines" in scheduler.overflow(entries, []).cause
+    assert scheduler.overflow(entries[1:], []) is None
