@@ -85,7 +85,8 @@ def _api_failure(job: Job, events: Events, said: str) -> Verdict:
     if kind == "usage_limit_reached":
         return fail(Cause.USAGE_LIMIT, "the plan's usage limit is reached")
     if kind == "no_credential" or status == 401 or events.api_error == "authentication_failed":
-        if kind == "no_credential":
+        # Older releases have no name for it, but no request was sent.
+        if kind == "no_credential" or (kind is None and not status):
             return _sign_in_failure(job, "Claude Code is not signed in")
         return _sign_in_failure(job, f"the API refused Claude Code's sign-in ({status or said})")
     if kind in ("connection_failed", "request_timeout"):

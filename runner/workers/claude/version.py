@@ -4,7 +4,7 @@ import re
 
 from problems import Problem
 
-OLDEST = "2.1.301"
+OLDEST = "2.1.330"
 UPDATE = "update it with `claude update`"
 
 

@@ -12,7 +12,7 @@ TOO_OLD = "2.1.300"
 
 @pytest.fixture
 def downgraded(user, agent):
-    """An applied job whose Claude Code was then replaced by the last release below the floor."""
+    """An applied job whose Claude Code was then replaced by a release below the floor."""
     link = user.bin / "claude"
     link.symlink_to(agent["claude"])
     apply_job(user, agent | {"claude": None})
