@@ -89,7 +89,9 @@ def _api_failure(job: Job, events: Events, said: str) -> Verdict:
         if kind == "no_credential" or (kind is None and not status):
             return _sign_in_failure(job, "Claude Code is not signed in")
         return _sign_in_failure(job, f"the API refused Claude Code's sign-in ({status or said})")
-    if kind in ("connection_failed", "request_timeout"):
+    # The oldest release that we take has no name for a timeout.
+    timed_out = kind is None and not status and said.startswith("Request timed out")
+    if timed_out or kind in ("connection_failed", "request_timeout"):
         what = "could not be reached" if kind == "connection_failed" else "did not answer in time"
         return fail(Cause.NETWORK, f"the API {what}", "check the network, and any proxy in `env`")
     if status == 404 or events.api_error == "model_not_found":
