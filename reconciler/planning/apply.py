@@ -8,7 +8,7 @@ from pathlib import Path
 from problems import Problem
 from reconciler.errors import CannotProceed
 from reconciler.planning.backup import back_up
-from reconciler.planning.changes import Batch, batches_of
+from reconciler.planning.changes import Batch, Installed, batches_of
 from reconciler.planning.folders import FolderChanges, folder_of
 from reconciler.planning.interpreter import interpreter_problem
 from reconciler.planning.plan import Plan
@@ -85,28 +85,28 @@ def _unfit_agents(plan: Plan) -> Iterator[Problem]:
 
 def _without_busy_renames(plan: Plan) -> tuple[Plan, set[str]]:
     """A run keeps its folder, so its job stays as it is, with the others of its swap or chain."""
-    busy = {
-        job
-        for job, source in plan.renames.items()
-        if (folder := folder_of(source))
-        and any(_is_busy(JobFolder(path)) for path in (folder.path, folder.path.with_name(job)))
-    }
+    busy = {job for job, source in plan.renames.items() if _is_busy(job, source)}
     if not busy:
         return plan, busy
-    tied = tied_to(busy, plan.renames)
+    tied = tied_to(busy, ((old, plan.desired[job]) for job, old in plan.renames.items()))
     waiting = [change for change in plan.changes if change.job in tied]
-    desired = {job: after for job, after in plan.desired.items() if job not in tied}
+    changing = {change.job for change in waiting}
+    desired = {job: after for job, after in plan.desired.items() if job not in changing}
     rest = plan._replace(
         config=plan.config._replace(digest=""),
         desired=desired | {before.job: before for _, before, _ in waiting if before},
         changes=[change for change in plan.changes if change.job not in tied],
         renames={job: source for job, source in plan.renames.items() if job not in tied},
     )
-    return rest, {change.job for change in waiting}
+    return rest, changing
 
 
-def _is_busy(folder: JobFolder) -> bool:
-    return folder.lock.exists() and folder.is_locked()
+def _is_busy(job: str, source: Installed) -> bool:
+    """A run of the job that it follows will look for it under its old name."""
+    names = filter(None, (job, source.job, source.applied and source.applied.job.after))
+    place = folder_of(source)
+    folders = [JobFolder(place.path.with_name(name)) for name in names] if place else []
+    return any(folder.lock.exists() and folder.is_locked() for folder in folders)
 
 
 def _change(plan: Plan) -> set[str]:

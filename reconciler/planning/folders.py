@@ -27,7 +27,7 @@ from runner.store import (
     replace,
     save_applied,
 )
-from runner.wake.control import bury, hand_over, migrate
+from runner.wake.control import bury, migrate, settle_misses
 
 
 class FolderChanges:
@@ -73,7 +73,7 @@ class FolderChanges:
                 if folder.job.exists():
                     # While we have the lock, no wake takes a slot that we call missed.
                     stack.enter_context(locked(folder.lock, wait=0))
-                    applied = self._hand_over(folder, before.applied, applied)
+                    applied = self._settle_misses(folder, before.applied, applied)
                 if old and new:
                     stack.close()
             if new and applied:
@@ -81,10 +81,12 @@ class FolderChanges:
             if old and old.job.exists():
                 self._retire(old)
 
-    def _hand_over(self, folder: JobFolder, old: Applied, new: Applied | None) -> Applied | None:
+    def _settle_misses(
+        self, folder: JobFolder, old: Applied, new: Applied | None
+    ) -> Applied | None:
         logs = (folder.history, folder.log)
         sizes = _sizes(*logs)
-        new = hand_over(folder, old, new, time.time())
+        new = settle_misses(folder, old, new, time.time())
         if (grown := _sizes(*logs)) != sizes:
 
             def owe_again() -> None:
@@ -109,7 +111,7 @@ class FolderChanges:
                 migrate(folder, source.applied)
             if source.applied and folder.job.exists():
                 bury(folder)  # What a dead run left is known by the job's old name.
-                applied = self._hand_over(folder, source.applied, applied) or applied
+                applied = self._settle_misses(folder, source.applied, applied) or applied
             target = folder.path.with_name(job)
             moves.append(Move(str(folder.path), str(target), str(self._aside(target))))
             originals[str(target)] = _content(folder.job)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from reconciler.config.config import Config
@@ -48,7 +48,9 @@ class Renames:
     def _stays(self, name: str) -> bool:
         applied = self._ours[name].applied if name in self._ours else None
         job = self._config.jobs.get(name)
-        return job is not None and (applied is None or _nameless(applied.job) == _nameless(job))
+        return job is not None and (
+            applied is None or self._nameless(applied.job) == self._nameless(job)
+        )
 
     def _deleted(self, name: str) -> Installed | None:
         folder = folder_for(self._config, self._home, name)
@@ -84,11 +86,11 @@ class Renames:
         for name, installed in self._ours.items():
             is_left = name in self.sources or not self._stays(name)
             if installed.applied and name not in taken and is_left:
-                old[_nameless(installed.applied.job)].append(name)
+                old[self._nameless(installed.applied.job)].append(name)
         for name, job in self._config.jobs.items():
             is_kept = name in self._ours and name not in taken and self._stays(name)
             if name not in self.sources and not is_kept:
-                new[_nameless(job)].append(name)
+                new[self._nameless(job)].append(name)
         return {new[key][0]: old[key][0] for key in new if len(new[key]) == len(old[key]) == 1}
 
     def _why_not(self, name: str, was: str) -> Iterator[Finding]:
@@ -110,14 +112,23 @@ class Renames:
         elif self._ours:
             yield warning(f"`was: {was}` names no applied job, so it starts with no history")
 
+    def _nameless(self, job: Job) -> str:
+        """Without the names that a rename changes: its own, and those of its chain of `after`."""
+        is_lasting = job.after in self._ours and job.after in self._config.jobs
+        after = job.after if is_lasting else job.after and "renamed"
+        env = dict(sorted(job.env.items()))
+        return ascii(job._replace(name="", was=None, after=after, followers=(), pace=None, env=env))
 
-def tied_to(names: set[str], sources: Mapping[str, Installed]) -> set[str]:
-    """With every name, old or new, of the same swap or chain."""
-    pairs, tied = [{name, source.job} for name, source in sources.items()], set(names)
-    while more := {name for pair in pairs if pair & tied for name in pair} - tied:
+
+def tied_to(names: set[str], renames: Iterable[tuple[Installed, Installed]]) -> set[str]:
+    """With every name, old or new, of the same swap or chain, and the jobs that `after` links."""
+    groups, tied = [{*_linked(old), *_linked(new)} for old, new in renames], set(names)
+    while more := {name for group in groups if group & tied for name in group} - tied:
         tied |= more
     return tied
 
 
-def _nameless(job: Job) -> str:
-    return ascii(job._replace(name="", was=None, env=dict(sorted(job.env.items()))))
+def _linked(installed: Installed) -> Iterator[str]:
+    yield installed.job
+    if installed.applied:
+        yield from filter(None, (installed.applied.job.after, *installed.applied.job.followers))

@@ -88,7 +88,9 @@ def bury(folder: JobFolder) -> Record | None:
     return None
 
 
-def hand_over(folder: JobFolder, old: Applied, new: Applied | None, now: float) -> Applied | None:
+def settle_misses(
+    folder: JobFolder, old: Applied, new: Applied | None, now: float
+) -> Applied | None:
     """Before an apply replaces or retires `job.json`: record the slots that would be forgotten.
 
     Returns `new`, which still owes a slot that is due just now if its own schedule has that too.

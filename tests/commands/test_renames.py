@@ -188,6 +188,29 @@ def test_a_running_job_keeps_its_name_until_the_run_has_ended(user):
     assert (histories(user, "b", "c"), user.changes()) == ([["a"], []], {})
 
 
+def test_a_job_and_its_follower_are_recognised_together(user):
+    user.apply({"a": says("a"), "x": {"after": "a", "command": "echo x"}})
+    user.write({"b": says("a"), "y": {"after": "b", "command": "echo x"}})
+    assert user.changes() == {"b": "rename", "y": "rename"}
+
+
+def test_a_follower_keeps_its_name_while_the_job_before_it_runs(user):
+    waits = JOB | {"command": "until [ -e go ]; do sleep 0.05; done; echo a"}
+    follower = {"after": "a", "command": "echo x"}
+    user.apply({"a": waits, "x": follower})
+    run = user.start("run", "a")
+    try:
+        eventually(lambda: user.line("a"))
+        user.write({"a": waits, "y": follower})
+        assert user.json("apply", "--yes", code=0)["pending"] == ["a", "y"]
+    finally:
+        (user.work / "go").touch()
+    run.communicate()
+    eventually(lambda: user.lines("x"))
+    eventually(lambda: not user.json("apply", "--yes")["pending"])
+    assert histories(user, "y") == [["x"]]
+
+
 def test_a_failed_apply_gives_the_folders_their_names_back(user):
     applied_and_run(user, "a", "b", "c")
     before = {path: path.read_bytes() for path in user.state.glob("jobs/*/*") if path.is_file()}
