@@ -9,7 +9,7 @@ from functools import cache
 
 from runner.model import Applied, Command, Job
 from runner.model.keys import job_commands
-from runner.process import arguments_of, find_program, plain_environment, words_of
+from runner.process import as_written, find_program, plain_environment, words_of
 from runner.workers import commands_of, worker_for
 
 _PROGRAM = re.compile(r"(~/)?[\w./+-]+")
@@ -23,7 +23,7 @@ def side_commands(job: Job) -> list[Command]:
 
 def programs_needed(job: Job) -> list[str]:
     """The programs that the runner itself starts. A shell line's first word may be a builtin."""
-    shells = [arguments_of(command)[0] for command in side_commands(job)]
+    shells = [as_written(command)[0] for command in side_commands(job)]
     return list(dict.fromkeys([*job.wrap[:1], *worker_for(job).programs(), *shells]))
 
 

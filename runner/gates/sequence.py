@@ -40,7 +40,7 @@ def pass_gates(run: Run, *, force: bool) -> GateResult:
 
 
 def _pass_each(run: Run, force: bool) -> GateResult:
-    job, timeout = run.job, min(GATE_SECONDS, run.job.timeout)
+    job, timeout = run.job, GATE_SECONDS
     findings = {}
     if not force and job.quiet_file and os.path.exists(job.quiet_file):
         raise Halt(skip(Cause.QUIET_FILE, f"keeping quiet while {job.quiet_file} exists"))
@@ -103,7 +103,7 @@ def _precheck(run: Run, timeout: float) -> str:
         return ""
     with _as_gate():
         finished = run.execute("precheck", run.job.precheck, timeout)
-    if finished.code < 0 or finished.code in _CRASHES:
+    if finished.code < 0 or finished.code in _CRASHES or finished.failed_within:
         raise Halt(fail(Cause.GATE, finished.complaint("precheck"), "correct the command"))
     if finished.code:
         raise Halt(skip(Cause.PRECHECK, finished.complaint("precheck")))

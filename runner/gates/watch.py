@@ -309,7 +309,7 @@ class Watch:
                 answer.append(error)
 
         thread = threading.Thread(target=attempt, daemon=True)
-        deadline = time.monotonic() + job.timeout
+        deadline = time.monotonic() + self._run.time_left
         thread.start()
         while not answer:
             if reason := self._run.interruption():

@@ -29,8 +29,15 @@ def cannot_start(program: str, reason: str) -> Verdict:
 
 
 def cut_short(
-    what: str, reason: Cut, timeout: float, *, slept: float = 0, adjustable: bool = True
+    what: str,
+    reason: Cut,
+    timeout: float,
+    *,
+    slept: float = 0,
+    adjustable: bool = True,
+    is_shared: bool = False,
 ) -> Verdict:
+    """`is_shared` says that earlier steps of the run used some of the time."""
     if reason == Cut.STOPPED:
         return fail(Cause.STOPPED, "stopped by `heartbeats stop`")
     if reason == Cut.SIGNAL:
@@ -45,7 +52,8 @@ def cut_short(
             "keep the lid open at this hour, or move the job",
         )
     fix = "raise `timeout` if it needs longer" if adjustable else "make it quicker"
-    return fail(Cause.TIMEOUT, f"{what} timed out after {duration(timeout)}", fix)
+    since = ", counted from the start of the run" if is_shared else ""
+    return fail(Cause.TIMEOUT, f"{what} timed out after {duration(timeout)}{since}", fix)
 
 
 def how_it_ended(code: int) -> str:

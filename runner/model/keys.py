@@ -186,7 +186,7 @@ JOB_KEYS = {
         model=_optional(Type.LINE, "The model's name or alias."),
         max_turns=Key(Type.POSITIVE, "The most turns in a run."),
     ),
-    "timeout": Key(Type.TIMEOUT, "The longest that a run may take."),
+    "timeout": Key(Type.TIMEOUT, "The longest that a run may take, with its gates and `verify`."),
     **_only(
         WorkerKind.CLAUDE,
         budget=Key(

@@ -1,10 +1,13 @@
 """The variables that a job's programs get. Only an SSH agent comes from what started it."""
 
 import os
+import sys
+import time
 from collections.abc import Mapping
 
 from runner.model.applied import Applied
 from runner.model.job import Job
+from runner.model.schedule import Schedule
 from runner.store.secrets import Secrets
 
 
@@ -17,7 +20,7 @@ def plain_environment(applied: Applied) -> dict[str, str]:
     """Without the job's own `env`, which may hold secrets."""
     job, recorded = applied.job, applied.recorded.environment
     own = {"PATH": search_path(job, recorded), "HEARTBEAT_JOB": job.name}
-    return {**recorded, **ssh_agent(recorded), **own}
+    return {**recorded, **ssh_agent(recorded), **own, **_zone_variable(job.schedule)}
 
 
 def ssh_agent(recorded: Mapping[str, str]) -> dict[str, str]:
@@ -31,3 +34,20 @@ def ssh_agent(recorded: Mapping[str, str]) -> dict[str, str]:
 def job_environment(applied: Applied, secrets: Secrets) -> dict[str, str]:
     own = {name: secrets.fill(value) for name, value in applied.job.env.items()}
     return plain_environment(applied) | own
+
+
+def _zone_variable(schedule: Schedule) -> dict[str, str]:
+    """A C library takes a name that it has no file for as UTC, so it is given the offset."""
+    if schedule.timezone is None:
+        return {}
+    from zoneinfo import TZPATH
+
+    if any(os.path.isfile(os.path.join(folder, schedule.timezone)) for folder in TZPATH):
+        return {"TZ": schedule.timezone}
+    now = schedule.local(time.time())
+    if sys.platform == "win32" and now.utcoffset() == now.astimezone().utcoffset():
+        return {}  # Windows' own rules are better than a bare offset
+    name, offset = f"{now:%Z}", f"{now:%z}"
+    # Windows reads exactly three letters. The sign is that of the way back to UTC.
+    name = name if len(name) == 3 and name.isalpha() else "LOC"
+    return {"TZ": f"{name}{'-' if offset[0] == '+' else '+'}{offset[1:3]}:{offset[3:5]}"}

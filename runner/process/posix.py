@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Self
 
 import runner
+from runner.process.failures import Failure
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -20,6 +21,10 @@ GRACE_SECONDS = 3
 """Between TERM and KILL. launchd allows the runner itself only five."""
 KILL_ROUNDS = 100
 _PR_SET_CHILD_SUBREAPER = 36
+_SENT = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGPIPE, signal.SIGTERM)
+"""How a script ends a helper that it no longer needs."""
+_NO_FAILURES = (0, *(128 + number for number in _SENT))
+_QUIT_BIT = 1 << (signal.SIGQUIT - 1)
 
 RunMark = tuple[str, str]
 """A job and a run id. Two jobs that start in the same second can draw the same id."""
@@ -32,6 +37,7 @@ class Tree:
         self._adopts = runner.runs_one_program_at_a_time and _adopt_orphans(True)
         self._mark = _mark_in(environment)
         self.ended = 0
+        self.failure: Failure | None = None
         pipe = subprocess.PIPE
         try:
             self.process = subprocess.Popen(
@@ -66,8 +72,41 @@ class Tree:
         """Until an adopted process is reaped, a script that waits for it to go sees it alive."""
         if sys.platform == "linux" and self._adopts:
             peek = os.WEXITED | os.WNOHANG | os.WNOWAIT
-            while (dead := os.waitid(os.P_ALL, 0, peek)) and dead.si_pid != self.process.pid:
-                os.waitpid(dead.si_pid, 0)
+            with contextlib.suppress(ChildProcessError):
+                while dead := os.waitid(os.P_ALL, 0, peek):
+                    if dead.si_pid == self.process.pid and self.process.returncode is None:
+                        break
+                    self.failure = self.failure or self._failure_of(dead.si_pid, dead.si_status)
+                    os.waitpid(dead.si_pid, 0)
+
+    def is_at_work(self) -> bool:
+        """Whether anything is left in the program's session. A daemon leaves it."""
+        self.reap()
+        if self._adopts and not _has_children():
+            return False
+        import psutil
+
+        for _ in range(2):  # one may start another and end, between the list and the look
+            for pid in psutil.pids():
+                with contextlib.suppress(OSError):
+                    is_member = pid and os.getsid(pid) == self.process.pid
+                    if is_member and (process := _process(pid)) and _is_alive(process):
+                        return True
+        self.reap()
+        return False
+
+    def _failure_of(self, pid: int, status: int) -> Failure | None:
+        """Of a program that a script started with `&`: a shell has those ignore QUIT."""
+        if status in _NO_FAILURES:
+            return None
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", errors="replace") as stat:
+            name, _, rest = stat.read().partition("(")[2].rpartition(")")
+            fields = rest.split()
+            session, ignored, wait_status = int(fields[3]), int(fields[30]), int(fields[49])
+            code = os.waitstatus_to_exitcode(wait_status)
+            if session == self.process.pid and ignored & _QUIT_BIT and -code not in _SENT:
+                return Failure(name, code, True) if code else None
+        return None
 
     def _stop_adopting(self) -> None:
         if self._adopts:
@@ -93,6 +132,14 @@ def _adopt_orphans(on: bool) -> bool:
     import ctypes
 
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(on), 0, 0, 0) == 0)
+
+
+def _has_children() -> bool:
+    if sys.platform == "linux":
+        with contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            return True
+    return False
 
 
 def _reap_orphans() -> bool:

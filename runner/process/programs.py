@@ -1,11 +1,15 @@
 """From a command in the file to the arguments that start it."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 
 from runner.model.job import Command
 
+SH = "/bin/sh"
+POWERSHELL = ("powershell", "-NoProfile", "-NonInteractive", "-Command")
+_SETS_E = re.compile(r"\bset +(?:[-+]\w+ +)*-(?:[a-z]*e|o +errexit)")
 _POWERSHELL_SETUP = (
     "$ErrorActionPreference = 'Stop'; $ProgressPreference = 'SilentlyContinue'; "
     "$OutputEncoding = [Console]::OutputEncoding = New-Object Text.UTF8Encoding $false; "
@@ -22,17 +26,45 @@ def arguments_of(command: Command) -> Sequence[str]:
         # PowerShell would otherwise report the last program's failure as 1, or not at all.
         script = f"{_POWERSHELL_SETUP}\n{command}\nexit $LASTEXITCODE"
         return ["powershell", "-NoProfile", "-NonInteractive", "-Command", script]
-    return ["/bin/sh", "-ec" if _is_a_script(command) else "-c", command]
+    *shell, line = as_written(command)
+    if is_plain_sh(line) or not _has_several_programs(line):
+        return [*shell, line]
+    from runner.process.sh.checks import checked
+
+    return [*shell, checked(line, SH)]
+
+
+def as_written(command: Command) -> Sequence[str]:
+    """The arguments without the checks that are added to a shell line: for showing."""
+    if not isinstance(command, str):
+        return command
+    if sys.platform == "win32":
+        return [*POWERSHELL, command]
+    # `-e` reaches what the checks cannot: the lines of a file that `.` reads.
+    return [SH, "-ec" if "\n" in command.strip() else "-c", command]
 
 
 def as_plain_sh(command: str) -> str:
     """Spelled so that it means here what it meant to another tool's `sh -c`."""
-    return f"set +e\n{command}" if _is_a_script(command) else command
+    if not _has_several_programs(command):
+        return command
+    if _SETS_E.search(command):
+        import shlex
+
+        return f"exec {SH} -c {shlex.quote(command)}"
+    return f"set +e\n{command}" if "\n" in command.strip() else f"set +e; {command}"
 
 
-def _is_a_script(command: str) -> bool:
-    """One of several lines stops at the first that fails, or only its last would count."""
-    return "\n" in command.strip()
+def is_plain_sh(line: str) -> bool:
+    return line.startswith(("set +e\n", "set +e;")) and not _SETS_E.search(line)
+
+
+def _has_several_programs(line: str) -> bool:
+    unquoted = re.sub(r"""\\.|'[^']*'|"[^"`$\\]*"|[<>]&""", "", line.strip())
+    # Where quotes nest, only a full reading can tell.
+    return any(
+        sign in (line.strip() if '"' in unquoted or "#" in line else unquoted) for sign in "|;&\n`("
+    )
 
 
 def find_program(name: str, workdir: str, environment: Mapping[str, str]) -> str | None:

@@ -1,6 +1,7 @@
 """One run in progress: what its steps share, and how each of them starts a program."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -9,16 +10,17 @@ from typing import NamedTuple
 from runner.model.actions import OnAction
 from runner.model.applied import Applied
 from runner.model.causes import Cause
-from runner.model.clock import Clock
+from runner.model.clock import Clock, stopwatch
 from runner.model.endings import Cut, cannot_start, cut_short, how_it_ended, left_running
 from runner.model.job import Command, Period
 from runner.model.local_network import with_denial_named
 from runner.model.record import Record
 from runner.model.text import one_line, roughly
 from runner.model.triggers import Answer
-from runner.model.verdict import Halt, WorkResult, fail
+from runner.model.verdict import Halt, Verdict, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import job_environment
+from runner.process.failures import Failure
 from runner.process.programs import arguments_of, startable
 from runner.process.supervision import Ended, Input, Launch, Listener, supervise
 from runner.store.controls import asked_to_stop
@@ -35,10 +37,17 @@ class Finished(NamedTuple):
     last_words: str
     """The last line of output; after a failure, of the errors if there were any."""
     leftovers: int
+    failure: Failure | None = None
+
+    @property
+    def failed_within(self) -> bool:
+        """Whether a program failed where its exit code cannot have been meant as the answer."""
+        return bool(self.failure and self.failure.is_hidden)
 
     def complaint(self, what: str) -> str:
         said = f": {one_line(self.last_words, 250)}" if self.last_words else ""
-        return f"{what} {how_it_ended(self.code)}{with_denial_named(said)}"
+        where = f" at `{self.failure.program}`" if self.failure and self.failure.program else ""
+        return f"{what} {how_it_ended(self.code)}{where}{with_denial_named(said)}"
 
 
 class Run:
@@ -52,8 +61,18 @@ class Run:
         self.secrets = Secrets.of(self.job)
         self.answer: Answer | None = None
         self.capped_by = Period.RUN
+        self.start_clock()
         self.transcript: Transcript | None = None
         self.on_action: OnAction = lambda action, has_succeeded: None
+
+    def start_clock(self) -> None:
+        """Give the run its whole `timeout` from now, as after waiting for its turn."""
+        self._deadline = stopwatch() + self.job.timeout
+
+    @property
+    def time_left(self) -> float:
+        """Seconds until the one deadline that the gates, the work and `verify` share."""
+        return max(0.0, self._deadline - stopwatch())
 
     def note(self, text: str) -> None:
         self.record = self.record._replace(notes=(*self.record.notes, text))
@@ -98,6 +117,7 @@ class Run:
         stdin: Input = b"",
         interrupt: Callable[[], Cut | None] = lambda: None,
         sift: Callable[[bytes], bytes] = lambda lines: lines,
+        is_command: bool = False,
     ) -> Ended:
         """Only the lines of output that `sift` returns are heard and kept."""
         hear = self._transcribing(on_output)
@@ -112,6 +132,7 @@ class Run:
                     timeout,
                     umask,
                     stdin,
+                    is_command,
                 ),
                 lambda lines: hear(sift(lines)),
                 self._transcribing(on_errors),
@@ -130,7 +151,7 @@ class Run:
         self,
         what: str,
         command: Command,
-        timeout: float,
+        longest: float = math.inf,
         *,
         wrap: Sequence[str] = (),
         variables: Mapping[str, str] = {},
@@ -138,22 +159,33 @@ class Run:
     ) -> Finished:
         """Run one of the job's commands. If it has to be cut short, so is the run."""
         output, errors = Capture(), Capture()
+        timeout = min(longest, self.time_left)
+        if not timeout:
+            raise Halt(self._cut_short(what, Ended(0, Cut.TIMEOUT), timeout))
 
         def on_output(lines: bytes) -> None:
             output.add(lines)
             listener(lines)
 
         arguments = [*wrap, *arguments_of(command)]
-        ended = self.supervise(arguments, timeout, on_output, errors.add, variables=variables)
+        ended = self.supervise(
+            arguments, timeout, on_output, errors.add, variables=variables, is_command=True
+        )
+        if ended.cut and timeout == longest:
+            raise Halt(cut_short(what, ended.cut, longest, slept=ended.slept, adjustable=False))
         if ended.cut:
-            is_own = timeout == self.job.timeout
-            raise Halt(cut_short(what, ended.cut, timeout, slept=ended.slept, adjustable=is_own))
+            raise Halt(self._cut_short(what, ended, timeout))
         first, second = (errors, output) if ended.code else (output, errors)
         # Nobody is shown the words of a gate that passed, so a quiet run looks for no secrets.
         is_shown = ended.code or self.record.began_work
         said = (first.last_line or second.last_line) if is_shown else ""
         last_words = said and self.secrets.redact(said)
-        return Finished(ended.code, output.text, last_words, ended.leftovers)
+        return Finished(ended.code, output.text, last_words, ended.leftovers, ended.failure)
+
+    def _cut_short(self, what: str, ended: Ended, had: float) -> Verdict:
+        assert ended.cut
+        whole = self.job.timeout
+        return cut_short(what, ended.cut, whole, slept=ended.slept, is_shared=whole - had >= 1)
 
     def _transcribing(self, listener: Listener) -> Listener:
         def on_lines(lines: bytes) -> None:

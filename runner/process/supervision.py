@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO, NamedTuple
 from zlib import crc32
@@ -12,6 +13,8 @@ from zlib import crc32
 from runner.model.clock import stopwatch
 from runner.model.endings import Cut
 from runner.process.capture import too_long
+from runner.process.failures import Failure, Reports
+from runner.process.programs import is_plain_sh
 
 if sys.platform == "win32":
     from runner.process.windows import Tree
@@ -38,6 +41,8 @@ class Launch(NamedTuple):
     timeout: float
     umask: int
     stdin: Input = b""
+    is_command: bool = True
+    """What a command starts is its work, and is waited for. An agent's result is its end."""
 
 
 class Ended(NamedTuple):
@@ -46,6 +51,8 @@ class Ended(NamedTuple):
     slept: float = 0
     leftovers: int = 0
     """Processes that were still running after the program had ended by itself."""
+    failure: Failure | None = None
+    """The program within a command that failed. `code` is then its exit code."""
 
 
 def supervise(
@@ -57,15 +64,20 @@ def supervise(
     on_start: Callable[[int], None] = lambda pid: None,
 ) -> Ended:
     """Raises OSError if the program cannot be started."""
+    reports = Reports()
+
+    def sifted(listener: Listener) -> Listener:
+        return (lambda lines: listener(reports.sift(lines))) if launch.is_command else listener
+
     with Tree(launch.arguments, launch.workdir, launch.environment, launch.umask) as tree:
         process = tree.process
         on_start(process.pid)
         threads = [
             _in_background(_feed, process.stdin, launch.stdin),
-            _in_background(_drain, process.stdout, on_output),
-            _in_background(_drain, process.stderr, on_errors),
+            _in_background(_drain, process.stdout, sifted(on_output)),
+            _in_background(_drain, process.stderr, sifted(on_errors)),
         ]
-        cut, slept = _wait(tree, launch.timeout, interrupt)
+        cut, slept = _wait(tree, launch, interrupt)
     for thread in threads:
         # Bounded, because a process beyond our reach may still hold a pipe.
         thread.join(timeout=5)
@@ -73,31 +85,40 @@ def supervise(
         code = process.wait(1)
     except subprocess.TimeoutExpired:
         code = _KILLED  # stuck in the kernel, or another user's; it must not hold the job's lock
-    return Ended(code, cut, slept, 0 if cut else tree.ended)
+    failure = reports.first
+    if launch.is_command and not (failure or code or is_plain_sh(launch.arguments[-1])):
+        failure = tree.failure
+    if failure and not code:
+        failure = failure._replace(is_hidden=True)
+    return Ended(failure.code if failure else code, cut, slept, 0 if cut else tree.ended, failure)
 
 
 def _wait(
-    tree: Tree, timeout: float, interrupt: Callable[[], Cut | None]
+    tree: Tree, launch: Launch, interrupt: Callable[[], Cut | None]
 ) -> tuple[Cut | None, float]:
     """Time asleep counts towards the deadline. Setting the clock does not move it."""
     started = now = stopwatch()
-    slept = 0.0
+    timeout, slept, pause = launch.timeout, 0.0, 0.005
     while True:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            tree.process.wait(POLL_SECONDS)
+        if tree.process.returncode is None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                tree.process.wait(POLL_SECONDS)
+        else:
+            time.sleep(pause := min(2 * pause, POLL_SECONDS))
         before, now = now, stopwatch()
         just_woke = now - before > SLEEP_GAP
         if just_woke:
             slept += now - before
-        if tree.process.poll() is not None:
+        code = tree.process.poll()
+        # After a failure, what is left may be a server that the line never came to stop.
+        if code is not None and (code or not launch.is_command or not tree.is_at_work()):
             return None, slept
         if now - started > timeout:
             # A short nap is no excuse for a program that then hung for most of its time.
             return Cut.SLEPT if just_woke or slept > timeout / 2 else Cut.TIMEOUT, slept
         if reason := interrupt():
             return reason, slept
-        if sys.platform != "win32":
-            tree.reap()
+        tree.reap()
 
 
 def _in_background(work: Callable[..., None], *arguments: object) -> threading.Thread:

@@ -112,7 +112,7 @@ def _verify(run: Run, verdict: Verdict) -> Verdict:
         return verdict
     if run.transcript:
         run.transcript.add(f"verify: {masked_command(run.job.verify)}\n".encode(errors="replace"))
-    finished = run.execute("verify", run.job.verify, run.job.timeout)
+    finished = run.execute("verify", run.job.verify)
     if finished.code == 0:
         return verdict
     problem = finished.complaint("verify")

@@ -7,7 +7,7 @@ from runner.model.causes import Cause
 from runner.model.endings import left_running
 from runner.model.receipt import BadReceipt, Receipt
 from runner.model.verdict import WorkResult, fail, see_logs
-from runner.process.programs import arguments_of
+from runner.process.programs import as_written
 from runner.process.run import Run
 from runner.store.files import write_json
 from runner.store.handover import checkpoint_file
@@ -34,9 +34,7 @@ class CommandWorker(Worker):
             variables["HEARTBEAT_CHANGES"] = str(own.changes)
         if job.memory != "none" and run.folder.checkpoint.exists():
             variables["HEARTBEAT_CHECKPOINT"] = str(checkpoint_file(run.folder, own, run.secrets))
-        finished = run.execute(
-            self.title, job.command, job.timeout, wrap=job.wrap, variables=variables
-        )
+        finished = run.execute(self.title, job.command, wrap=job.wrap, variables=variables)
         output = run.secrets.redact(finished.output)
         write_json(run.folder.last_output, {"exit_code": finished.code, "output": output})
         failure = None
@@ -46,7 +44,7 @@ class CommandWorker(Worker):
         return WorkResult(failure, written_receipt(run), finished.last_words, remark=remark)
 
     def _arguments(self) -> list[str]:
-        return [*self.job.wrap, *arguments_of(self.job.command or ())]
+        return [*self.job.wrap, *as_written(self.job.command or ())]
 
 
 WORKER = CommandWorker

@@ -30,7 +30,7 @@ def ask(applied: Applied, arguments: Sequence[str]) -> Answer:
     try:
         program = startable(arguments, job.workdir, environment)
         umask = applied.recorded.umask
-        launch = Launch(program, job.workdir, environment, PROBE_SECONDS, umask)
+        launch = Launch(program, job.workdir, environment, PROBE_SECONDS, umask, is_command=False)
         ended = supervise(launch, output.add, errors.add)
     except OSError as error:
         return Answer("", f"cannot be started ({error.strerror})")

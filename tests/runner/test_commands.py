@@ -1,12 +1,9 @@
 """What a shell line's ending means, and what a receipt may leave behind."""
 
-import subprocess
-
 import pytest
 
 from reconciler.editing.importing.hand_made import hand_made
 from renderers.systemd import units
-from runner.process.programs import arguments_of, as_plain_sh
 from tests.testbed.beats import Beats
 from tests.testbed.old_jobs import claude_job, imported
 
@@ -18,26 +15,6 @@ def test_a_script_stops_at_its_first_failing_line(user, key):
     line = Beats(user, **{"command": "true", key: FAILS_EARLY}).beat()
     assert line.word == "FAIL"
     assert "/nonexistent/db" in line.summary
-
-
-@pytest.mark.parametrize(
-    ("command", "code"),
-    [
-        ("false; true", 0),
-        ("false; true\n", 0),
-        ("false | true\ntrue", 0),
-        ("false || true\ntrue", 0),
-        (as_plain_sh("false\ntrue"), 0),
-        (as_plain_sh("true\nfalse"), 1),
-    ],
-)
-def test_one_line_a_pipe_and_an_imported_script_keep_the_shells_own_meaning(command, code):
-    assert subprocess.run(arguments_of(command)).returncode == code
-
-
-def test_the_line_says_that_programs_left_running_were_ended(user):
-    line = Beats(user, command="sleep 600 & echo started").beat()
-    assert (line.word, line.summary) == ("OK", "started; ended 1 program that it left running")
 
 
 @pytest.mark.parametrize(

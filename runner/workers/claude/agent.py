@@ -54,10 +54,10 @@ def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
         raise Halt(cannot_start(program, "Claude Code is no longer there"))
     prepared = invocation(run, findings)
     conversation = to_resume(run)
-    deadline, tries = time.monotonic() + job.timeout, 0
+    tries = 0
     while True:
         attempt = Attempt(run, prepared, conversation)
-        failure = attempt.make(deadline - time.monotonic())
+        failure = attempt.make(run.time_left)
         if failure is None or attempt.events.replies:
             break
         if conversation and attempt.lost_its_conversation:
@@ -71,7 +71,7 @@ def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
         pause = RETRY_SECONDS * 2**tries
         if tries >= job.retries or not treatment_of(failure.cause).is_retried:
             break
-        if time.monotonic() + pause >= deadline:
+        if pause >= run.time_left:
             break
         if reason := _wait(run, pause):
             failure = cut_short("the agent", reason, job.timeout)

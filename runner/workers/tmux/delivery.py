@@ -153,7 +153,7 @@ def _await_receipt(run: Run, session: Session, turn: Turn) -> Verdict | None:
     """How the wait went wrong, if it did. An idle agent with no receipt is for `judge` to name."""
     where, status = f"the agent in tmux {session.pane.name}", None
     unsettled = time.monotonic()
-    for now in _polls(run, run.job.timeout):
+    for now in _polls(run, run.time_left):
         status = turn.follow()
         has_receipt = isinstance(turn.receipt(), Receipt) and not turn.has_open_calls
         if has_receipt and status not in ("busy", "waiting"):
