@@ -13,8 +13,13 @@ _APPLESCRIPT = f"""on run argv
 display notification (item 2 of argv) with title (item 1 of argv)
 display alert (item 1 of argv) message (item 2 of argv) giving up after {ALERT_SECONDS}
 end run"""
-# A toast needs a registered application, so it borrows PowerShell's.
+# A toast needs a registered application, so it borrows PowerShell's. Constrained Language Mode
+# forbids toasts; the editions of Windows that enforce it have `msg`, which shows a message box.
 _TOAST = r"""
+if ($ExecutionContext.SessionState.LanguageMode -ne 'FullLanguage') {
+    msg $env:USERNAME /time:86400 (" $env:HEARTBEAT_TITLE`: $env:HEARTBEAT_MESSAGE " -replace '"', "'")
+    exit 0
+}
 $manager = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, ContentType = WindowsRuntime]
 $toast = $manager::GetTemplateContent('ToastText02')
 $fields = $toast.GetElementsByTagName('text')

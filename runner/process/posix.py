@@ -120,10 +120,17 @@ def end_abandoned(job: str, run_id: str, leader: tuple[int, float] | None) -> in
     session = None
     if leader and psutil.boot_time() < leader[1]:
         session = leader[0]
-        with contextlib.suppress(psutil.Error):
+        with _unreadable():
             if abs(psutil.Process(session).create_time() - leader[1]) > 2:
                 session = None  # the number has gone to another program since
     return _end(lambda: _marked((job, run_id), session))
+
+
+def _unreadable() -> contextlib.suppress:
+    """On macOS, psutil can raise SystemError for a process that is ending or is not ours."""
+    import psutil
+
+    return contextlib.suppress(psutil.Error, OSError, SystemError)
 
 
 def _adopt_orphans(on: bool) -> bool:
@@ -163,25 +170,25 @@ def _marked(mark: RunMark | None, session: int | None) -> "list[Process]":
 
     found = set()
     for process in map(_process, psutil.pids()):
-        with contextlib.suppress(psutil.Error, OSError):
+        with _unreadable():
             if process and (
                 os.getsid(process.pid) == session or (mark and _mark_in(process.environ()) == mark)
             ):
-                found |= {process, *process.children(recursive=True)}
+                found.add(process)
+                found.update(process.children(recursive=True))
     return [process for process in found if process.pid != os.getpid()]
 
 
 def _process(pid: int) -> "Process | None":
     import psutil
 
-    with contextlib.suppress(psutil.Error):
+    with _unreadable():
         return psutil.Process(pid) if pid else None
     return None
 
 
 def _end(members: "Callable[[], list[Process]]") -> int:
     """TERM, then KILL. What a program starts in between, to tidy up, gets only the KILL."""
-    import psutil
 
     seen: set[Process] = set()
     grace_ends, kills = time.monotonic() + GRACE_SECONDS, 0
@@ -189,8 +196,8 @@ def _end(members: "Callable[[], list[Process]]") -> int:
     while kills < KILL_ROUNDS and (alive := list(filter(_is_alive, {*seen, *members()}))):
         kills += bool(seen) and time.monotonic() > grace_ends
         # Parents first, or a script would see its command end and go on to the next one.
-        for process in sorted(alive, key=lambda process: (process.create_time(), process.pid)):
-            with contextlib.suppress(psutil.Error):
+        for process in sorted(alive, key=_age):
+            with _unreadable():
                 if kills:
                     process.kill()
                 elif not seen:
@@ -201,9 +208,18 @@ def _end(members: "Callable[[], list[Process]]") -> int:
     return len(seen)
 
 
+def _age(process: "Process") -> tuple[float, int]:
+    with _unreadable():
+        return process.create_time(), process.pid
+    return 0, process.pid
+
+
 def _is_alive(process: "Process") -> bool:
     import psutil
 
-    with contextlib.suppress(psutil.Error):
+    try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
+    except psutil.Error:
+        return False
+    except (OSError, SystemError):
+        return psutil.pid_exists(process.pid)

@@ -6,16 +6,11 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from runner.model.job import Command
+from runner.process import powershell
 
 SH = "/bin/sh"
 POWERSHELL = ("powershell", "-NoProfile", "-NonInteractive", "-Command")
 _SETS_E = re.compile(r"\bset +(?:[-+]\w+ +)*-(?:[a-z]*e|o +errexit)")
-_POWERSHELL_SETUP = (
-    "$ErrorActionPreference = 'Stop'; $ProgressPreference = 'SilentlyContinue'; "
-    "$OutputEncoding = [Console]::OutputEncoding = New-Object Text.UTF8Encoding $false; "
-    # PowerShell's own report of an error ends in a line that says nothing.
-    "trap { [Console]::Error.WriteLine($_.Exception.Message); exit 1 }"
-)
 _CMD_WOULD_INTERPRET = set('%^&|<>"!\r\n')
 
 
@@ -23,9 +18,7 @@ def arguments_of(command: Command) -> Sequence[str]:
     if not isinstance(command, str):
         return command
     if sys.platform == "win32":
-        # PowerShell would otherwise report the last program's failure as 1, or not at all.
-        script = f"{_POWERSHELL_SETUP}\n{command}\nexit $LASTEXITCODE"
-        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", script]
+        return [*POWERSHELL, powershell.checked(command)]
     *shell, line = as_written(command)
     if is_plain_sh(line) or not _has_several_programs(line):
         return [*shell, line]

@@ -1,11 +1,12 @@
 """These tests need Windows Python. Elsewhere, test_in_wine.py runs them."""
 
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
-from tests.windows.user import WindowsUser, install
+from tests.windows.user import STALL_SECONDS, WindowsUser, install
 
 collect_ignore = [
     file.name
@@ -21,4 +22,11 @@ def scripts(tmp_path_factory):
 
 @pytest.fixture
 def user(tmp_path, scripts):
-    return WindowsUser(tmp_path / "Zoë Ōta 日本", scripts)
+    def show_stacks():
+        for file in scripts.parent.glob("stacks-*.txt"):
+            if stacks := file.read_text(errors="replace"):
+                print(f"{file.name}\n{stacks}", file=sys.stderr, flush=True)
+
+    (stalled := threading.Timer(STALL_SECONDS + 40, show_stacks)).start()
+    yield WindowsUser(tmp_path / "Zoë Ōta 日本", scripts)
+    stalled.cancel()

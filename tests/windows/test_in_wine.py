@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import warnings
 from pathlib import Path
 
 import pytest
@@ -39,10 +38,6 @@ def test_passes_under_windows_python(file):
     for program in ("wine", "micromamba", "pip3"):
         require(shutil.which(program), f"needs {program} to set up Windows Python")
     done = pytest_in_wine(file)
-    if "+ Timeout +" in done.stdout:
-        # On rare occasions a chain of programs stalls under Wine. Twice in a row is a failure.
-        warnings.warn(f"stalled, and was run again:\n{done.stdout}", stacklevel=1)
-        done = pytest_in_wine(file)
     # Nothing may be skipped in there, where nobody would see it.
     if done.returncode or re.search(r"\d+ skipped", done.stdout):
         pytest.fail(done.stdout + done.stderr, pytrace=False)

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from runner.notices.desktop import desktop_command
 from runner.process.capture import Capture
 from runner.process.programs import arguments_of, startable
 from runner.process.supervision import Launch, supervise
@@ -28,6 +29,16 @@ LINES = {
     "exit": ("'bye'; exit 5", 5, "bye"),
     "a failing cmdlet": ("Get-Item gone; 'carried on'", 1, "gone' because it does not exist."),
     "a missing program": ("no-such-program; 'carried on'", 1, "and try again."),
+    "a program on an earlier line": ("python -c 'print(1); exit(7)'\npython -V", 7, "1"),
+    "a program in a list": ("python -c 'print(1); exit(7)'; 'saved'", 7, "1"),
+    "a program in a pipe": ("'a'; python -c 'exit(7)' | python -c 'pass'", 7, "a"),
+    "a code that is looked at": (
+        "python -c 'exit(7)'; if ($LASTEXITCODE) { 'no'; exit 0 }",
+        0,
+        "no",
+    ),
+    "a condition": ("if (python -c 'exit(7)') { 'yes' } else { 'no' }", 0, "no"),
+    "a failure that is caught": ("try { python -c 'exit(7)' } catch { 'caught' }", 0, "caught"),
     "throw": ("throw 'kaputt é'", 1, "kaputt é"),
 }
 
@@ -40,6 +51,37 @@ def test_a_line_gives_its_exit_code_and_last_words(user, name):
     ended = supervise(launch, said.add, said.add)
     assert (ended.code, ended.cut) == (code, None), said.text
     assert said.last_line.endswith(ending), said.text
+
+
+def constrained(user, arguments, **variables):
+    *shell, script = arguments
+    script = "$ExecutionContext.SessionState.LanguageMode = 'ConstrainedLanguage'; " + script
+    work, said, env = str(user.work), Capture(), user.env | variables
+    launch = Launch(startable([*shell, script], work, env), work, env, 120, 0)
+    return supervise(launch, said.add, said.add), said.last_line
+
+
+def test_lines_work_and_fail_alike_in_constrained_language_mode(user):
+    line = "[string]$ExecutionContext.SessionState.LanguageMode; python -c 'exit(7)' | Out-Null; 2"
+    ended, said = constrained(user, arguments_of(line))
+    assert (ended.failure, said) == (("python", 7, True), "ConstrainedLanguage")
+    ended, said = constrained(user, arguments_of("python -c 'print(1)'"))
+    assert (ended.code, said) == (0, "1")
+
+
+def test_a_notice_is_a_message_box_in_constrained_language_mode(user):
+    user.program("msg", "import sys; print(sys.argv[-1])")
+    arguments, variables = desktop_command("job", 'a "b" $c')
+    ended, said = constrained(user, arguments, **variables)
+    assert (ended.code, said.strip()) == (0, "job: a 'b' $c")
+
+
+def test_a_gui_program_is_waited_for_and_its_failure_counts(user):
+    line = "pythonw -c 'import os, time; time.sleep(8); os.mkdir(chr(97)); os._exit(3)'"
+    work = str(user.work)
+    launch = Launch(startable(arguments_of(line), work, user.env), work, user.env, 120, 0)
+    assert supervise(launch, print, print).code == 3
+    assert (user.work / "a").exists()
 
 
 def test_a_line_that_cannot_be_parsed_fails(user):

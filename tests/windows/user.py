@@ -14,8 +14,12 @@ from tests.testbed.needs import PROJECT
 from tests.testbed.user import User
 
 STARTS = "starts.log"
+STALL_SECONDS = 240
+"""Before pytest's own timeout, which prints only the stacks of the test's process."""
 NOTE_EACH_START = f"""\
-import os, sys
+import faulthandler, os, sys
+stacks = open(os.path.join(sys.prefix, f"stacks-{{os.getpid()}}.txt"), "a")
+faulthandler.dump_traceback_later({STALL_SECONDS}, file=stacks)
 if "runner" in sys.orig_argv and os.path.isdir(sys.orig_argv[-1]):
     with open(os.path.join(sys.orig_argv[-1], "{STARTS}"), "a") as log:
         print(os.path.basename(sys.executable), sys.stdin, sys.stdout, sys.stderr, file=log)

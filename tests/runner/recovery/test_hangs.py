@@ -54,7 +54,8 @@ def test_a_timeout_ends_the_whole_tree(user, setup):
 
 @both_ways
 def test_what_a_successful_run_leaves_running_is_ended_and_mentioned(user, setup):
-    record = run(user, {"command": DETACHED_CHILDREN + "echo fine"}, setup=setup)
+    daemons = "setsid sleep 600 & (setsid sh -c 'sleep 600 &' &); echo fine"
+    record = run(user, {"command": daemons}, setup=setup)
     assert (record.word, record.summary) == ("OK", f"fine; {record.notes[0]}")
     assert "programs that it left running" in record.notes[0]
     assert job_processes(user) == []
@@ -262,3 +263,12 @@ def test_watch_command_notices_a_change_in_a_line_too_long_to_keep(user):
         (user.work / "end").write_text(end)
         summaries += [line.summary for line in user.wake("job", slot)]
     assert summaries == ["worked", "nothing new", "worked"]
+
+
+@pytest.mark.parametrize("call", ["environ", "children", "status"])
+def test_a_system_error_from_psutil_spoils_no_run_and_spares_no_program(user, call):
+    fault = f"import psutil; psutil.Process.{call} = lambda *_, **__: exec('raise SystemError')"
+    setup = f"{WITHOUT_ADOPTION}; {fault}"
+    assert run(user, {"command": "echo fine"}, setup=setup).word == "OK"
+    assert run(user, {"command": "sleep 600", "timeout": "1s"}, setup=setup).cause == "timeout"
+    assert job_processes(user) == []
