@@ -10,7 +10,7 @@ from itertools import islice
 
 from runner.gates import files
 from runner.gates.seen import Handed, HandedFile, Seen
-from runner.model.causes import Word
+from runner.model.causes import Cause
 from runner.store.folder import JobFolder
 from runner.store.history import records_back
 
@@ -28,7 +28,7 @@ def with_outcome(folder: JobFolder, seen: Seen) -> Seen:
     recent = islice(records_back(folder), _RECORDS_SEARCHED)
     record = next((run for run in recent if run.id == handed.run_id), None)
     seen = seen._replace(handed=Handed())
-    if record and record.word == Word.OK:
+    if record and record.cause == Cause.DONE:
         # Its runner died between the record and `seen.json`.
         done = {file.name: file.mark for file in handed.files}
         return seen._replace(files=seen.files | done, unfinished=Handed())

@@ -64,6 +64,9 @@ class Watch:
         """Empty if there is nothing to do. Halts a run that has news but must not start."""
         if not force:
             self._tell_of_lost_memory()
+        # A person's answer passes the gates, but does not make half a file whole.
+        settles = not force or self._run.answer is not None
+        if settles:
             self._settle()
         found: dict[str, Any] = {}
         unfinished = self._unfinished()
@@ -73,7 +76,7 @@ class Watch:
         if job.watch_command and (now.digest != before.digest or unfinished):
             found |= self._output_changes()
         found |= unfinished
-        if not force and (verdict := self._reason_to_wait(found)):
+        if settles and (verdict := self._reason_to_wait(found)):
             self._save(before._replace(restless=now.restless, found=now.found))
             raise Halt(verdict)
         if found and now.restless:
@@ -204,12 +207,14 @@ class Watch:
 
     def _reason_to_wait(self, found: Mapping[str, Any]) -> Verdict | None:
         # An agent is told to leave such a file alone. A command may take all that it finds.
-        if found and self._is_copy_under_way and self._run.job.command is not None:
+        takes_all = self._run.job.command is not None
+        is_declined = self._run.answer and self._run.answer.declines
+        if found and self._is_copy_under_way and takes_all and not is_declined:
             return self._unsettled()
         echo = self._before.echo
         news = {name: files.content_of(self._now.files[name]) for name in self._news}
         is_echo = found.keys() == {"changed_files"} and news.items() <= echo.files.items()
-        if is_echo and echo.runs >= ECHOES_TOLERATED:
+        if is_echo and echo.runs >= ECHOES_TOLERATED and not self._run.answer:
             return skip(
                 Cause.ECHO,
                 f"it keeps waking itself: the only news, {self._named(news)}, came during its "

@@ -47,7 +47,7 @@ def _earliest(record: Record, is_queued: bool) -> float | None:
         return record.instant
     # A slot has a successor. A trigger has none, so it also waits for a budget to be renewed.
     is_unfunded = is_queued and record.cause in (Cause.BUDGET_DAY, Cause.BUDGET_MONTH)
-    if is_unfunded or (treatment_of(record.cause).may_pass):
+    if is_unfunded or treatment_of(record.cause).may_pass:
         return record.instant + GAPS[min(record.earlier_tries, len(GAPS) - 1)]
     return None
 
