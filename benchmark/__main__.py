@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import browser, commands, model, wakes
+from benchmark import browser, commands, model, undo, wakes
 from benchmark.measure import BARE, missed, show, timed
 from tests.testbed.needs import PROJECT
 from tests.testbed.sandbox import sandbox_uid, user_inside
@@ -16,6 +16,7 @@ GROUPS = {
     "quiet": wakes.quiet,
     "history": wakes.history,
     "flood": wakes.flood,
+    "undo": undo.snapshots,
     "plan": commands.plan_and_status,
     "edits": commands.after_an_edit,
     "commands": commands.others,

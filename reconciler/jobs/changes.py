@@ -45,7 +45,7 @@ class FileDiff(NamedTuple):
 
     file: Difference
     hunks: list[Hunk] | None
-    """None for what has no lines to show: binary, large, a folder, or not kept."""
+    """None for what has no lines to show: binary, large or not kept."""
 
 
 class UndoPlan(NamedTuple):
@@ -114,7 +114,7 @@ def changed_files(run: ChangedRun) -> list[Difference]:
 
 
 def file_diffs(run: ChangedRun) -> Iterator[FileDiff]:
-    mask = Secrets(run.job.applied.job.secrets).redact
+    mask = Secrets.of(run.job.applied.job).redact
     with _opened(run) as archive:
         found = differences(_changes(run, archive), archive.contents)
         for file, shown in zip(found, _masked(run, found), strict=True):
@@ -195,7 +195,7 @@ def _name(run: ChangedRun, changes: list[Change], path: str) -> str:
 
 def _hunks(file: Difference, archive: Archive, mask: Callable[[str], str]) -> list[Hunk] | None:
     def text(version: Version | None) -> bytes | None:
-        data = archive.contents.read(version) if version else b""
+        data = archive.contents.read(version) if version and not version.is_folder else b""
         return data if data is not None and is_text(data) else None
 
     if (old := text(file.before)) is None or (new := text(file.after)) is None:
@@ -204,10 +204,10 @@ def _hunks(file: Difference, archive: Archive, mask: Callable[[str], str]) -> li
 
 
 def _masked(run: ChangedRun, files: list[Difference]) -> list[Difference]:
-    mask = Secrets(run.job.applied.job.secrets).redact
+    mask = Secrets.of(run.job.applied.job).redact
     return [f._replace(path=mask(f.path), origin=f.origin and mask(f.origin)) for f in files]
 
 
 def _masked_left(run: ChangedRun, left: list[Left]) -> list[Left]:
-    mask = Secrets(run.job.applied.job.secrets).redact
+    mask = Secrets.of(run.job.applied.job).redact
     return [each._replace(path=mask(each.path)) for each in left]

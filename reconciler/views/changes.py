@@ -45,10 +45,10 @@ def diff_lines(diff: FileDiff) -> Iterator[str]:
     yield styled(f"diff --git a/{origin or path} b/{path}", bold=True)
     about = [f"rename from {origin}", f"rename to {path}"] if origin else []
     if before and after and (before.mode != after.mode):
-        about += [f"old mode {before.mode:06o}", f"new mode {after.mode:06o}"]
+        about += [f"old mode {_mode(before)}", f"new mode {_mode(after)}"]
     elif (only := before or after) and not (before and after) and not origin:
         noun = "folder" if only.is_folder else "file"
-        about.append(f"{'new' if after else 'deleted'} {noun} mode {only.mode:06o}")
+        about.append(f"{'new' if after else 'deleted'} {noun} mode {_mode(only)}")
     yield from (styled(line, bold=True) for line in about)
     yield from (styled(f"! {remark}", "warning") for remark in _remarks(file))
     old, new = f"a/{path}" if before else "/dev/null", f"b/{path}" if after else "/dev/null"
@@ -70,11 +70,11 @@ def stat_lines(diffs: list[FileDiff]) -> Iterator[str]:
             styled("+" * plus, "create"),
             styled("-" * minus, "delete"),
         )
-        if hunks is None or not added + removed:
-            size = joined(
-                f"Bin {sizes}" if hunks is None and (sizes := _sizes(file)) else file.change
-            )
-        flags: list[str] = [file.harm] if file.harm else []
+        sizes = _sizes(file) if hunks is None else ""
+        if not (added or removed):
+            size = joined(f"Bin {sizes}" if sizes else _without_lines(file))
+        is_sized = added or removed or sizes
+        flags: list[str] = [file.harm] if file.harm and (file.after or is_sized) else []
         flags += [] if file.is_covered else ["cannot be undone"]
         flags += ["unsure"] if file.is_unsure else []
         tail = styled(f"  ({', '.join(flags)})", "warning") if flags else ""
@@ -84,6 +84,13 @@ def stat_lines(diffs: list[FileDiff]) -> Iterator[str]:
     parts += [f"{counted(added, 'insertion')}(+)"] if added else []
     parts += [f"{counted(removed, 'deletion')}(-)"] if removed else []
     yield f" {', '.join(parts)}"
+
+
+def _without_lines(file: Difference) -> str:
+    old, new = file.before, file.after
+    if old and new and old.mode != new.mode and not file.origin:
+        return f"mode {_mode(old)} => {_mode(new)}"
+    return file.change
 
 
 def file_json(file: Difference) -> dict[str, Any]:
@@ -212,6 +219,10 @@ def _sizes(file: Difference) -> str:
     if not (old or new) or (old and new and old[1:] == new[1:]):
         return ""
     return f"{_size(old)} -> {_size(new)} bytes"
+
+
+def _mode(version: Version) -> str:
+    return f"{stat.S_IFLNK if version.is_link else version.mode:06o}"
 
 
 def _size(version: Version | None) -> str:

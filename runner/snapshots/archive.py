@@ -18,7 +18,9 @@ from runner.store.files import Damaged, make_folder, private, remove, replace
 
 KEPT_DAYS = 30
 PAST_BYTES = 2**30
-"""Of files as they used to be. The newest run is kept whatever it takes."""
+"""Of files as they used to be."""
+RECENT_DAYS, RECENT_BYTES = 3, 10 * 2**30
+"""More room for the runs that nobody may have looked at yet."""
 SPARE_BYTES = 2**20
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
@@ -140,10 +142,12 @@ class Archive:
     def tidy_and_commit(self) -> None:
         """Forget the oldest runs, and the contents that only they needed."""
         query = "SELECT number, ended, bytes FROM runs WHERE ended ORDER BY number DESC"
-        total, oldest = 0, time.time() - KEPT_DAYS * 86400
-        for age, (number, ended, size) in enumerate(self._database.execute(query).fetchall()):
-            total += size
-            if age and (ended < oldest or total > PAST_BYTES):
+        total, largest, now = 0, 0, time.time()
+        for place, (number, ended, size) in enumerate(self._database.execute(query).fetchall()):
+            total, largest, days = total + size, max(largest, size), (now - ended) / 86400
+            # The largest is not counted: the run that destroyed the most must not go first.
+            room = largest + (RECENT_BYTES if days < RECENT_DAYS else PAST_BYTES)
+            if place and (days > KEPT_DAYS or total > room):
                 self._forget(number)
         large = self.contents.large_names()
         needed = self._needed() if self._loose or large else set()

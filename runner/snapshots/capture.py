@@ -140,12 +140,18 @@ def _take_in(
     freed = sum(each.size for each in old.values() if each and is_copy(each.content))
     room = most + freed - archive.copied_bytes() if present and most else -1
     is_secret, now = secret_test(scope), time.time_ns()
+    # One that was moved has its size and time still.
+    moved_secrets = {
+        (was.size, was.mtime)
+        for path in scope.secrets
+        if (was := old.get(name_in(scope.root, path)))
+    }
     for path in sorted(present, key=lambda p: (bool(repository_of(p)), present[p].st_size)):
         check()
         facts, content = present[path], UNREAD
         if stat.S_ISDIR(facts.st_mode):
             content = closed.get(path, ENTERED)
-        elif not is_secret(path, facts):
+        elif not (is_secret(path, facts) or (facts.st_size, facts.st_mtime_ns) in moved_secrets):
             full, fits = os.path.join(scope.root, path), facts.st_size <= room
             # A link would change the repository's own files, if only their times.
             if (fits and facts.st_size < HUGE) or not repository_of(path):

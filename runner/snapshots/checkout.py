@@ -4,7 +4,7 @@ import os
 
 from runner.model.applied import Applied
 from runner.snapshots.archive import archive_folder, opened
-from runner.snapshots.git import checkout_of, git
+from runner.snapshots.git import checkout_of, git, git_or_none
 from runner.snapshots.restore import is_as_left
 from runner.snapshots.scope import Scope, is_within, name_in
 
@@ -12,7 +12,7 @@ from runner.snapshots.scope import Scope, is_within, name_in
 def others_work(applied: Applied, scope: Scope) -> list[str]:
     """The uncommitted files that a push could give away, other than the job's own."""
     job = applied.job
-    if (top := checkout_of(scope.root)) is None or not git(applied, top, "remote"):
+    if (top := checkout_of(scope.root)) is None or not git_or_none(applied, top, "remote"):
         return []
     status = git(applied, top, "status", "--porcelain", "-z", "--no-renames", "-uall")
     paths = (os.path.normpath(os.path.join(top, line[3:])) for line in status.split("\0") if line)

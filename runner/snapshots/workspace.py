@@ -175,7 +175,7 @@ def _close(
     folder: JobFolder, applied: Applied, space: Workspace, record: Record, died: float | None
 ) -> Record:
     """It never raises: the run's own verdict and cost must still be recorded."""
-    scope, tree, mask = space.scope, space.tree, Secrets(applied.job.secrets).redact
+    scope, tree, mask = space.scope, space.tree, Secrets.of(applied.job).redact
     changed, notes = Changed(space.job, scope.root if scope else ""), []
     if tree:
         try:

@@ -49,6 +49,10 @@ def plan_worktree(run: Run) -> Worktree:
     if not (base := git_or_none(applied, checkout, *asked)):
         fix = "make a first commit" if ref == "HEAD" else "correct `worktree`"
         raise Halt(fail(Cause.WORKTREE, f"{checkout} has no commit named {ref}", fix))
+    if run.answer and run.answer.hold.run_id:
+        # The agent goes on with its conversation, so it must find the work that it had done.
+        earlier = f"refs/heads/heartbeat/{job.name}/{run.answer.hold.run_id}"
+        base = git_or_none(applied, checkout, "rev-parse", "--verify", earlier) or base
     make_folder(folder := worktrees_folder(applied.home))
     path = os.path.join(os.path.realpath(folder), job.name)
     return Worktree(checkout, path, f"heartbeat/{job.name}/{run.record.id}", base)

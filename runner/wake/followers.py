@@ -1,5 +1,6 @@
 """`after`: handing a run's result to the jobs that follow it."""
 
+import contextlib
 import time
 from collections.abc import Sequence
 from itertools import islice
@@ -16,6 +17,7 @@ from runner.store.files import Damaged, read_text
 from runner.store.folder import JobFolder
 from runner.store.history import records_back
 from runner.store.queue import enqueue, load_queue
+from runner.store.secrets import Secrets
 from runner.wake.starting import start_through_scheduler
 
 START_TRIES = 3
@@ -36,7 +38,7 @@ def hand_over(folder: JobFolder, applied: Applied, record: Record) -> list[JobFo
         if follower and (not follower.job.enabled or follower.has_ended(record.instant)):
             continue
         if theirs.job.exists():
-            enqueue(theirs, _result_of(folder, record))
+            enqueue(theirs, _result_of(folder, applied, record))
         if follower and follower.job.follows_at_once and not load_hold(theirs):
             starting.append(theirs)
     return starting
@@ -57,7 +59,7 @@ def latest_upstream(folder: JobFolder, job: Job) -> list[Upstream]:
     """For a run by hand, which serves no trigger and yet needs something to work on."""
     theirs = JobFolder(folder.path.with_name(job.after or job.name))
     worked = (record for record in records_back(theirs) if record.cause == Cause.DONE)
-    return [_result_of(theirs, record) for record in islice(worked, 1)]
+    return [_result_of(theirs, load_applied(theirs), record) for record in islice(worked, 1)]
 
 
 def findings_from(job: Job, runs: Sequence[Upstream]) -> dict[str, Any]:
@@ -77,6 +79,24 @@ def _starts(folder: JobFolder) -> bool:
     return applied is not None and start_through_scheduler(applied) is None
 
 
-def _result_of(folder: JobFolder, record: Record) -> Upstream:
+def _result_of(folder: JobFolder, applied: Applied | None, record: Record) -> Upstream:
     report = read_text(folder.run(record.id).report) or ""
-    return Upstream(f"after-{record.id}", record.instant, record.id, record.text, report, ())
+    files = _changed_files(applied, record) if applied else []
+    return Upstream(f"after-{record.id}", record.instant, record.id, record.text, report, files)
+
+
+def _changed_files(applied: Applied, record: Record) -> list[str]:
+    """As `diff` names them."""
+    if not (record.changed and record.changed.files):
+        return []
+    from runner.snapshots.archive import opened
+    from runner.snapshots.difference import differences
+
+    with (
+        contextlib.suppress(OSError, Damaged),
+        opened(applied.home, record.changed.root) as archive,
+    ):
+        found = differences(archive.changes(record.changed.job, record.id), archive.contents)
+        mask = Secrets.of(applied.job).redact
+        return [mask(each.path) for each in found]
+    return []

@@ -249,3 +249,13 @@ def test_a_run_that_fills_the_disk_can_still_be_undone(user):
     said = on_a_small_disk(user, "heartbeats run job --foreground; heartbeats undo job --yes")
     assert "Restored 1 file" in said
     assert precious.read_text() == "mine"
+
+
+def test_a_follower_is_told_which_files_changed(user):
+    first = {"at": "03:07", "command": "mkdir new; touch new/file", "undo": True}
+    user.apply(
+        {"first": first, "next": {"after": "first", "command": "cp $HEARTBEAT_CHANGES ~/told"}}
+    )
+    user.run("first")
+    eventually(lambda: user.lines("next"))
+    assert json.loads((user.home / "told").read_text())["upstream_changed_files"] == ["new/file"]

@@ -274,7 +274,7 @@ def test_programs_own_folders_in_the_home_folder_are_not_entered(tmp_path):
 
 
 def test_the_store_is_bounded_and_keeps_the_newest_runs(engine, monkeypatch, tmp_path):
-    monkeypatch.setattr(archive, "PAST_BYTES", 350_000)
+    monkeypatch.setattr(archive, "RECENT_BYTES", 250_000)
     for number in range(12):
         with engine.run(str(number)):
             (engine.root / "file").write_bytes(random.Random(number).randbytes(100_000))
@@ -297,3 +297,26 @@ def test_a_damaged_copy_is_not_restored(engine, tmp_path):
     assert engine.undo() == {"file": "the kept copy is damaged"}
     assert os.listdir(engine.root) == ["file"]
     assert file.read_text() == "new"
+
+
+def test_the_run_that_destroyed_the_most_outlasts_the_small_ones_after_it(engine, monkeypatch):
+    monkeypatch.setattr(archive, "RECENT_BYTES", 5000)
+    photos = put(engine.root / "photos", "x" * 100_000)
+    with engine.run():
+        photos.unlink()
+    for number in range(5):
+        with engine.run(str(number)):
+            put(engine.root / "log", str(number))
+    assert engine.undo() == {}
+    assert photos.stat().st_size == 100_000
+
+
+def test_a_secrets_file_that_the_run_moved_is_not_stored_either(tmp_path):
+    secrets = put(tmp_path / "work/secrets.env", "TOKEN=hunter2")
+    engine = Engine(tmp_path, secrets=(str(secrets),))
+    with engine.run():
+        secrets.rename(engine.root / "filed.txt")
+
+    assert engine.undo() == {}
+    assert secrets.read_text() == "TOKEN=hunter2"
+    assert not [file for file in tmp_path.glob("state/*/*/*") if b"hunter" in file.read_bytes()]

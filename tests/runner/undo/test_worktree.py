@@ -7,7 +7,15 @@ import pytest
 from tests.runner.undo.test_commands import start_and_kill
 from tests.testbed.beats import Beats
 from tests.testbed.claude import call, receipt
-from tests.testbed.one_job import apply_job, assert_fails, assert_ok, put, run_job, shell
+from tests.testbed.one_job import (
+    apply_job,
+    assert_fails,
+    assert_ok,
+    last_record,
+    put,
+    run_job,
+    shell,
+)
 from tests.testbed.trees import picture
 
 
@@ -177,3 +185,15 @@ def test_without_a_worktree_undo_brings_back_erased_work_and_names_the_commit(us
 
     assert picture(checkout.path / ".git") == repository
     assert checkout.state()[0] == before
+
+
+def test_after_an_answer_the_real_agent_finds_the_work_that_it_had_done(user, api, agent, checkout):
+    api.play(shell("touch half"), receipt("Go on?", decision="escalate"))
+    keys = {"workdir": checkout.path, "worktree": True, "allow": ["touch", "mv"]}
+    assert run_job(user, agent | keys).question
+    api.play(shell("mv half whole"), receipt())
+
+    user.heartbeats("answer", "job", "Yes")
+
+    branch = last_record(user).changed.branch
+    assert checkout.sh(f"git diff --name-only main {branch}") == "whole"
