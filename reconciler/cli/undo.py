@@ -4,10 +4,10 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option, yes_option
-from reconciler.errors import CannotProceed
 from reconciler.jobs.changes import carry_out, changed_run, is_run_id, plan_undo, undo_of
 from reconciler.jobs.lookup import folder_named
 from reconciler.views.changes import (
+    NOTHING_TO_UNDO,
     no_changes,
     nothing_to_restore,
     undo_json,
@@ -35,7 +35,8 @@ def command(
     """
     run_id, paths = (words[0], words[1:]) if words and is_run_id(words[0]) else (None, words)
     if (run := changed_run(folder_named(state_home(), name, file), run_id)) is None:
-        raise CannotProceed(no_changes(name, run_id))
+        say_json(NOTHING_TO_UNDO) if as_json else say_all([no_changes(name, run_id)])
+        return
     plan, undone = plan_undo(run, paths, unsure=unsure), None
     if not as_json or (plan.steps and not yes and has_person()):
         say_all(undo_plan_lines(plan), err=as_json)

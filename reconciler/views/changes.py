@@ -17,6 +17,13 @@ _HIDDEN = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]
 _MEANINGS = {Sign.SAME: "", Sign.ADDED: "create", Sign.REMOVED: "delete"}
 _MOST_LISTED = 200
 _BAR = 30
+NOTHING_TO_UNDO: dict[str, Any] = {
+    "run_id": None,
+    "undo_id": None,
+    "files": [],
+    "left": [],
+    "warnings": [],
+}
 
 
 def visible(text: str) -> str:
