@@ -74,6 +74,8 @@ class Record(NamedTuple):
     """None if it changed no file, or nobody looked."""
     waits_for: str | None = None
     """The job whose turn it is, while this run waits for its own."""
+    blocked_hosts: tuple[str, ...] = ()
+    """Those of its refusals that `network` would lift."""
 
     def as_fields(self) -> dict[str, object]:
         return self._asdict() | {"changed": self.changed and self.changed.as_fields()}

@@ -49,6 +49,7 @@ class WorkResult(NamedTuple):
     refused: tuple[str, ...] = ()
     refusals: int = 0
     """How many there were. `refused` holds only the first."""
+    blocked_hosts: tuple[str, ...] = ()
     limit_resets: float | None = None
     limit_is_shared: bool = False
     """Whether it is on the whole sign-in, and not on one model."""

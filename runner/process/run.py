@@ -88,6 +88,7 @@ class Run:
             model=result.model,
             turns=result.turns,
             refused=result.refused,
+            blocked_hosts=result.blocked_hosts,
             limit_resets=result.limit_resets,
             began_work=not result.did_nothing,
         )

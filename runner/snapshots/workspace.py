@@ -33,10 +33,9 @@ from runner.snapshots.worktree import (
     make_worktree,
     moved_to,
     plan_worktree,
-    remove_folder,
     remove_worktree,
 )
-from runner.store.files import Damaged, Fields, read_json, write_json
+from runner.store.files import Damaged, Fields, read_json, remove_folder, write_json
 from runner.store.folder import JobFolder
 from runner.store.secrets import Secrets
 

@@ -1,9 +1,6 @@
 """A fresh git worktree for one run. All that outlasts it is a branch."""
 
-import contextlib
 import os
-import shutil
-import stat
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +11,7 @@ from runner.model.verdict import Halt, fail
 from runner.process.run import Run
 from runner.snapshots.git import QUIETLY, GitError, checkout_of, git, git_or_none
 from runner.snapshots.scope import is_within, worktrees_folder
-from runner.store.files import make_folder, remove
+from runner.store.files import make_folder, remove, remove_folder
 
 MOST_COMMITS = 50
 _NOBODY = ("-c", "user.name=heartbeats", "-c", "user.email=heartbeats@localhost")
@@ -132,15 +129,3 @@ def remove_worktree(applied: Applied, tree: Worktree) -> tuple[str, ...]:
     if commits == "":
         ask("branch", "--quiet", "-D", tree.branch)
     return tuple(commits.split("\n")[-MOST_COMMITS:]) if commits else ()
-
-
-def remove_folder(path: str) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    if not os.path.lexists(path):
-        return
-    for folder, folders, files in os.walk(path):
-        for inner in (os.path.join(folder, name) for name in (*folders, *files)):
-            if not os.path.islink(inner) and (os.name == "nt" or os.path.isdir(inner)):
-                with contextlib.suppress(OSError):
-                    os.chmod(inner, stat.S_IRWXU)
-    shutil.rmtree(path)

@@ -144,3 +144,19 @@ def lines_back(logs: Iterable[Path], block: int = 2**14) -> Iterator[str]:
                 yield from (line.decode(errors="replace") for line in reversed(lines) if line)
             if rest:
                 yield rest.decode(errors="replace")
+
+
+def remove_folder(path: str) -> None:
+    """Even with read-only folders in it."""
+    import shutil
+    import stat
+
+    shutil.rmtree(path, ignore_errors=True)
+    if not os.path.lexists(path):
+        return
+    for folder, folders, files in os.walk(path):
+        for inner in (os.path.join(folder, name) for name in (*folders, *files)):
+            if not os.path.islink(inner) and (os.name == "nt" or os.path.isdir(inner)):
+                with contextlib.suppress(OSError):
+                    os.chmod(inner, stat.S_IRWXU)
+    shutil.rmtree(path)

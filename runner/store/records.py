@@ -118,6 +118,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "decision": Decision,
     "missed": _slots,
     "refused": tuple,
+    "blocked_hosts": tuple,
     "notes": tuple,
     "triggers": tuple,
     "changed": _changed,

@@ -117,8 +117,10 @@ def _leader(folder: JobFolder, run_id: str) -> tuple[int, float] | None:
 
 
 def _after_dead_run(folder: JobFolder, applied: Applied, record: Record) -> float | None:
+    from runner.workers.scratch import remove_scratch
     from runner.workers.worker import worker_for
 
+    remove_scratch(applied, record)
     return worker_for(applied.job).after_dead_run(applied, folder, record)
 
 

@@ -17,6 +17,7 @@ from runner.store.handover import mask_handed_over
 from runner.store.limits import lift_limit, limit_on, share_limit
 from runner.store.secrets import redact_within
 from runner.store.transcript import Transcript
+from runner.workers.scratch import own_scratch
 from runner.workers.worker import worker_for
 
 QUESTION_CHARACTERS = 2000
@@ -32,7 +33,7 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
     ping(run.folder, run.applied, run.secrets, "start")
     run.transcript = Transcript(run.own_folder.transcript, run.secrets.redact_output)
     try:
-        with kept_awake():
+        with kept_awake(), own_scratch(run):
             outcome = worker_for(run.job).run(run, findings)
             outcome = _share_limit(run, outcome)
             run.learn(outcome)

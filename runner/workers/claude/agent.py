@@ -30,7 +30,7 @@ from runner.workers.claude.conversation import (
 )
 from runner.workers.claude.cost import cost_of, cost_of_dead_run
 from runner.workers.claude.dialogue import Dialogue
-from runner.workers.claude.events import Call, Events
+from runner.workers.claude.events import NETWORK, Call, Events
 from runner.workers.claude.fitness import wrongly_billed
 from runner.workers.claude.invocation import Invocation, invocation
 
@@ -172,6 +172,7 @@ class Attempt:
             turns=len(events.replies),
             refused=tuple(one_line(str(call), 200) for call in refused[:50]),
             refusals=len(refused),
+            blocked_hosts=tuple(call.subject for call in refused if call.tool == NETWORK)[:50],
             limit_resets=resets,
             limit_is_shared=events.limit_is_shared,
             did_nothing=bool(failure and failure.cause in _BEFORE_ANY_WORK)

@@ -18,6 +18,8 @@ _WITH_USAGE = ("message_start", "message_delta")
 RESULT_LINES = 12
 RESULT_CHARACTERS = 2000
 _ABSENT = "<tool_use_error>Error: No such tool available"
+NETWORK = "Network"
+"""The `tool` of a refusal whose subject is a host that the sandbox blocked."""
 _SKILL_LINE_REFUSED = r'(?s)Shell command permission check failed for pattern "(?:!`|```!)(.*?)`+"'
 
 
@@ -151,6 +153,7 @@ class Events:
             case "stream_event", _:
                 self._take_usage(event["event"], event.get("parent_tool_use_id"))
             case "user", _:
+                self._take_blocked_hosts(event)
                 self._take_blocks(event)
             case "rate_limit_event", _ if event["rate_limit_info"]["status"] == "rejected":
                 self.limit_resets = float(event["rate_limit_info"]["resetsAt"])
@@ -158,6 +161,13 @@ class Events:
                 self.limit_is_shared = kind in ("five_hour", "seven_day")
             case "result", _:
                 self._take_result(event)
+
+    def _take_blocked_hosts(self, event: Event) -> None:
+        """They are in no list of the result, and their command may even have succeeded."""
+        for about in event.get("tool_result_meta") or ():
+            for host in about.get("blocked_hosts") or ():
+                if (call := Call(NETWORK, str(host))) not in self.refused:
+                    self.refused.append(call)
 
     def _take_usage(self, part: Event, speaker: str | None) -> None:
         if part["type"] == "message_start":

@@ -13,7 +13,7 @@ from runner.model.job import Job, Period
 from runner.model.text import dollars, one_line
 from runner.model.verdict import Verdict, fail, see_logs
 from runner.process.programs import words_of
-from runner.workers.claude.events import Call, Event, Events
+from runner.workers.claude.events import NETWORK, Call, Event, Events
 from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import Invocation
 from runner.workers.claude.private import STANDING
@@ -136,6 +136,8 @@ def refusal(job: Job, refused: Sequence[Call]) -> Verdict | None:
 
 
 def _remedy(job: Job, call: Call) -> str:
+    if call.tool == NETWORK:
+        return f"add `{one_line(call.subject, 100)}` to `network` if it should be reached"
     if call.tool in SHELLS:
         program = next(iter(words_of(call.subject)), "")
         if call.subject.startswith((*reach_of(job).commands, *job.deny)):

@@ -11,6 +11,7 @@ import problems
 import runner
 from runner.model.applied import Applied
 from runner.model.job import Job
+from runner.model.record import Record
 from runner.process.environment import search_path
 from runner.store.applied import Listing, load_applied, load_index
 from runner.store.files import Damaged
@@ -31,6 +32,7 @@ from runner.workers.claude.rules import (
 from runner.workers.claude.scripts import scripts_of
 from runner.workers.claude.settings import UserSettings
 from runner.workers.claude.spelling import Spelling
+from runner.workers.scratch import scratch_of
 from runner.workers.worker import Reach
 
 DELETING = ("rm", "rmdir", "unlink", "shred", "git rm", "git clean", "find * -delete*")
@@ -58,6 +60,7 @@ class Fence(NamedTuple):
     spelling: Spelling
     standing: list[str]
     """The read-only instructions that the workdir has at its top."""
+    scratch: Path
 
 
 def reach_of(job: Job) -> Reach:
@@ -78,12 +81,13 @@ def _deletions(allowed: list[str]) -> list[str]:
     return [*named, *DELETING_ON_WINDOWS] if {"rm", "Remove-Item"} & set(named) else named
 
 
-def build_fence(applied: Applied, folder: JobFolder, run_id: str, user: UserSettings) -> Fence:
+def build_fence(applied: Applied, folder: JobFolder, record: Record, user: UserSettings) -> Fence:
     job, reach, on_windows = applied.job, reach_of(applied.job), sys.platform == "win32"
     shells = SHELLS if on_windows else SHELLS[:1]
     workdir = Path(job.workdir).resolve()
-    readable = _real([*job.read, *_own_reading(job), *user.skills, folder.run(run_id).changes])
-    editable = _real([job.checklist] if job.checklist else [])
+    readable = _real([*job.read, *_own_reading(job), *user.skills, folder.run(record.id).changes])
+    scratch = scratch_of(applied, record)
+    editable = [*_real([job.checklist] if job.checklist else []), scratch]
 
     # The file tools already work in the workdir. As bare rules they would open the whole disk.
     granted = [item for item in job.allow if item not in FILE_TOOLS]
@@ -139,6 +143,7 @@ def build_fence(applied: Applied, folder: JobFolder, run_id: str, user: UserSett
         connectors=_unique(name for name in map(connector_of, job.allow) if name),
         spelling=spelling,
         standing=[name for name in at_the_top if (workdir / name).exists()],
+        scratch=scratch,
     )
 
 

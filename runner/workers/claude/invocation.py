@@ -19,6 +19,7 @@ from runner.workers.claude.mentions import skill_named
 from runner.workers.claude.rules import as_flag, tool_of
 from runner.workers.claude.settings import UserSettings, read_user_settings
 from runner.workers.prompt import briefing
+from runner.workers.scratch import scratch_variables
 
 PAID_ROUTES = (
     "ANTHROPIC_API_KEY",
@@ -59,9 +60,9 @@ def invocation(run: Run, findings: Mapping[str, Any]) -> Invocation:
     user = read_user_settings(Path(job.workdir).resolve(), environment)
     if job.billing == "plan" and user.has_console_key and not environment.get(OWN_TOKEN):
         raise Halt(would_bill_the_api("a Console key"))
-    fence = build_fence(run.applied, run.folder, run.record.id, user)
+    fence = build_fence(run.applied, run.folder, run.record, user)
     prompt = briefing(run, findings, _instructions(job, fence))
-    variables = _variables(job, fence, user, skill_named(prompt))
+    variables = _variables(run, fence, user, skill_named(prompt))
     settings = own_settings(job)
     settings["env"] |= _outranked({**variables, **job.env}, environment, user)
     managed = {
@@ -145,7 +146,8 @@ def _outranked(
     return again
 
 
-def _variables(job: Job, fence: Fence, user: UserSettings, skill: str | None) -> dict[str, str]:
+def _variables(run: Run, fence: Fence, user: UserSettings, skill: str | None) -> dict[str, str]:
+    job = run.job
     command_timeout = str(job.timeout * 1000)
     ours = {
         # A command left in the background would start a second turn after the receipt.
@@ -155,6 +157,8 @@ def _variables(job: Job, fence: Fence, user: UserSettings, skill: str | None) ->
         # What is carried between runs is for `memory` to say.
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         "DISABLE_AUTOUPDATER": "1",
+        "CLAUDE_CODE_TMPDIR": str(fence.scratch),
+        **scratch_variables(run),
     }
     if fence.connectors:
         # Otherwise the agent begins without the tools of one that is slow to start.
@@ -174,6 +178,7 @@ def _instructions(job: Job, fence: Fence) -> list[str]:
         lines.append(
             f"Edit only this folder{', and not ' if protected else ''}{', '.join(protected)}."
         )
+        lines.append(f"Temporary files go in {fence.scratch}")
         if standing := fence.standing:
             lines.append(f"Read-only: {', '.join(standing)}")
         if job.read:
