@@ -73,7 +73,7 @@ def line_json(record: Record) -> dict[str, Any]:
 def run_json(run: PastRun) -> dict[str, Any]:
     record, has_folder = run.record, run.folder.path.is_dir()
     return line_json(record) | {
-        "record": record.as_fields() | {"summary": record.summary} if has_folder else None,
+        "record": record.as_shown() if has_folder else None,
         "receipt": run.receipt._asdict() if run.receipt else None,
         "report": run.report,
         "folder": str(run.folder.path) if has_folder else None,

@@ -11,6 +11,7 @@ from runner.model.causes import Cause, JobState, Word, treatment_of
 from runner.model.changed import Changed
 from runner.model.job import Budget, WorkerKind
 from runner.model.receipt import Decision
+from runner.model.refusal import Refusal
 from runner.model.text import local_time, one_line
 from runner.model.verdict import Verdict
 
@@ -47,7 +48,7 @@ class Record(NamedTuple):
     """The most that the agent was allowed to spend; None if none was started."""
     attention: bool = False
     decision: Decision | None = None
-    refused: tuple[str, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
     notes: tuple[str, ...] = ()
     limit_resets: float | None = None
     slot_stays_owed: bool = False
@@ -74,11 +75,21 @@ class Record(NamedTuple):
     """None if it changed no file, or nobody looked."""
     waits_for: str | None = None
     """The job whose turn it is, while this run waits for its own."""
-    blocked_hosts: tuple[str, ...] = ()
     """Those of its refusals that `network` would lift."""
 
     def as_fields(self) -> dict[str, object]:
-        return self._asdict() | {"changed": self.changed and self.changed.as_fields()}
+        return self._asdict() | {
+            "changed": self.changed and self.changed.as_fields(),
+            "refusals": tuple(refusal.as_fields() for refusal in self.refusals),
+        }
+
+    def as_shown(self) -> dict[str, object]:
+        """With the words that other programs read."""
+        return self.as_fields() | {"summary": self.summary, "refused": self.refused}
+
+    @property
+    def refused(self) -> tuple[str, ...]:
+        return tuple(one_line(str(refusal), 200) for refusal in self.refusals)
 
     def cap_within(self, budget: Budget) -> float:
         return self.cap or budget.run

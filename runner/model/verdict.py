@@ -6,6 +6,7 @@ from problems import Problem
 from runner.model.causes import Cause, Word
 from runner.model.job import Job
 from runner.model.receipt import BadReceipt, Decision, Receipt
+from runner.model.refusal import Refusal
 from runner.model.text import counted, one_line
 
 
@@ -46,10 +47,9 @@ class WorkResult(NamedTuple):
     cli_version: str | None = None
     model: str | None = None
     turns: int | None = None
-    refused: tuple[str, ...] = ()
+    refused: tuple[Refusal, ...] = ()
     refusals: int = 0
     """How many there were. `refused` holds only the first."""
-    blocked_hosts: tuple[str, ...] = ()
     limit_resets: float | None = None
     limit_is_shared: bool = False
     """Whether it is on the whole sign-in, and not on one model."""

@@ -87,8 +87,7 @@ class Run:
             cli_version=result.cli_version,
             model=result.model,
             turns=result.turns,
-            refused=result.refused,
-            blocked_hosts=result.blocked_hosts,
+            refusals=result.refused,
             limit_resets=result.limit_resets,
             began_work=not result.did_nothing,
         )

@@ -11,6 +11,7 @@ from runner.model.changed import Changed, Harm, Harmed
 from runner.model.job import WorkerKind
 from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Event, Hold, HoldKind, Record, Release, Slots
+from runner.model.refusal import Grant, GrantKey, Obstacle, Refusal, Risk
 from runner.store import format1
 from runner.store.files import (
     FORMAT,
@@ -35,6 +36,9 @@ def fields_of(event: Event) -> Fields:
 
 
 def record_from(fields: Fields) -> Record:
+    # Before refusals were typed, a record had only their text.
+    texts = fields.pop("refused", None) or ()
+    fields.setdefault("refusals", [Refusal("", text).as_fields() for text in texts])
     for key, read in _READERS.items():
         if fields.get(key) is not None:
             fields[key] = read(fields[key])
@@ -78,7 +82,7 @@ def load_record(folder: RunFolder) -> Record | None:
 
 def save_record(folder: RunFolder, record: Record) -> None:
     make_folder(folder.path)
-    write_json(folder.record, record.as_fields() | {"summary": record.summary})
+    write_json(folder.record, record.as_shown())
 
 
 def read_receipt(path: Path) -> Receipt | None:
@@ -109,6 +113,15 @@ def _changed(fields: Fields) -> Changed:
     return Changed(**fields)
 
 
+def _refusal(fields: Fields) -> Refusal:
+    grants = (
+        Grant(GrantKey(grant["key"]), grant["item"], Risk(grant["risk"]) if grant["risk"] else None)
+        for grant in fields["grants"]
+    )
+    obstacle = Obstacle(fields["obstacle"])
+    return Refusal(fields["tool"], fields["subject"], obstacle, tuple(grants), fields["culprit"])
+
+
 _READERS: dict[str, Callable[[Any], object]] = {
     "started": float,
     "ended": float,
@@ -117,8 +130,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "cause": Cause,
     "decision": Decision,
     "missed": _slots,
-    "refused": tuple,
-    "blocked_hosts": tuple,
+    "refusals": lambda refusals: tuple(map(_refusal, refusals)),
     "notes": tuple,
     "triggers": tuple,
     "changed": _changed,

@@ -11,6 +11,7 @@ from runner.model.causes import Cause, treatment_of
 from runner.model.endings import Cut, cannot_start, cut_short
 from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Record
+from runner.model.refusal import NETWORK, Refusal, blocked_host
 from runner.model.text import counted, duration, one_line
 from runner.model.verdict import Halt, Verdict, WorkResult, fail
 from runner.process.capture import Capture
@@ -30,7 +31,7 @@ from runner.workers.claude.conversation import (
 )
 from runner.workers.claude.cost import cost_of, cost_of_dead_run
 from runner.workers.claude.dialogue import Dialogue
-from runner.workers.claude.events import NETWORK, Call, Events
+from runner.workers.claude.events import Call, Events
 from runner.workers.claude.fitness import wrongly_billed
 from runner.workers.claude.invocation import Invocation, invocation
 
@@ -170,9 +171,11 @@ class Attempt:
             cli_version=events.init.get("claude_code_version"),
             model=events.init.get("model"),
             turns=len(events.replies),
-            refused=tuple(one_line(str(call), 200) for call in refused[:50]),
+            refused=tuple(
+                blocked_host(said) if tool == NETWORK else Refusal(tool, one_line(said, 200))
+                for tool, said in refused[:50]
+            ),
             refusals=len(refused),
-            blocked_hosts=tuple(call.subject for call in refused if call.tool == NETWORK)[:50],
             limit_resets=resets,
             limit_is_shared=events.limit_is_shared,
             did_nothing=bool(failure and failure.cause in _BEFORE_ANY_WORK)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from runner.model.actions import OnAction
+from runner.model.refusal import NETWORK
 from runner.workers.claude.actions import Actions
 from runner.workers.claude.rules import SHELLS
 from runner.workers.worker import Step, StepKind
@@ -18,8 +19,6 @@ _WITH_USAGE = ("message_start", "message_delta")
 RESULT_LINES = 12
 RESULT_CHARACTERS = 2000
 _ABSENT = "<tool_use_error>Error: No such tool available"
-NETWORK = "Network"
-"""The `tool` of a refusal whose subject is a host that the sandbox blocked."""
 _SKILL_LINE_REFUSED = r'(?s)Shell command permission check failed for pattern "(?:!`|```!)(.*?)`+"'
 
 

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from runner.model.causes import Cause
 from runner.model.endings import how_it_ended
 from runner.model.job import Job, Period
+from runner.model.refusal import NETWORK
 from runner.model.text import dollars, one_line
 from runner.model.verdict import Verdict, fail, see_logs
 from runner.process.programs import words_of
-from runner.workers.claude.events import NETWORK, Call, Event, Events
+from runner.workers.claude.events import Call, Event, Events
 from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import Invocation
 from runner.workers.claude.private import STANDING

@@ -21,7 +21,7 @@ from runner.workers.worker import Reach
 _USE_FILE_TOOLS = "Look at files with the Read, Glob and Grep tools."
 
 
-class Refusal(NamedTuple):
+class Objection(NamedTuple):
     reason: str
     """For the agent."""
     is_trivial: bool = False
@@ -42,13 +42,13 @@ class Guard:
         self._readable = Places(fence.allow, "Read", *roots)
         self._editable = Places(fence.allow, "Edit", *roots)
 
-    def judge(self, line: str, folder: Path, *, is_powershell: bool) -> Refusal | str:
+    def judge(self, line: str, folder: Path, *, is_powershell: bool) -> Objection | str:
         """The line to run, with its scripts spelled as the rules have them."""
         parts = parts_of(line, is_powershell=is_powershell)
         if parts is None:
-            return line if self._allows_all else Refusal("Write this as plain commands.")
+            return line if self._allows_all else Objection("Write this as plain commands.")
         folders = [Path(os.path.realpath(folder))]
-        refusals: list[Refusal] = []
+        refusals: list[Objection] = []
         respelled: dict[Token, str] = {}
         for part in parts:
             words = [token.text for token in part.tokens]
@@ -63,7 +63,7 @@ class Guard:
             return min(refusals, key=lambda refusal: refusal.is_trivial)
         return _with(respelled, line, is_powershell=is_powershell)
 
-    def _refusals(self, part: Part, folders: list[Path]) -> Iterator[Refusal]:
+    def _refusals(self, part: Part, folders: list[Path]) -> Iterator[Objection]:
         yield from self._reading(self._paths(part.reads, folders))
         yield from self._writing(self._paths(part.writes, folders))
         if not part.tokens:
@@ -71,7 +71,7 @@ class Guard:
         words = [token.text for token in part.tokens]
         starts = list(utilities.layers(words))
         if any(self._is_denied(words, folder) for folder in folders):
-            yield Refusal(f"`{shlex.join(words)}` is denied to this job.")
+            yield Objection(f"`{shlex.join(words)}` is denied to this job.")
         for folder in folders:
             yield from self._reaching(part.tokens[starts[-1] :], folder)
         spelled = self._spelling.of(words, folders[-1])
@@ -87,24 +87,24 @@ class Guard:
                     return True
         return False
 
-    def _unlisted(self, tokens: list[Token], folders: list[Path]) -> Iterator[Refusal]:
+    def _unlisted(self, tokens: list[Token], folders: list[Path]) -> Iterator[Objection]:
         words = [token.text for token in tokens]
         is_plain = not any(token.is_pattern or token.is_computed for token in tokens)
         if utilities.opens_no_file(words) and (is_plain or words[0] in ("echo", "printf")):
             return
         reason = f"`{utilities.program_of(words)}` is not among this job's commands as written."
         if not utilities.only_looks(words):
-            yield Refusal(reason)
+            yield Objection(reason)
             return
         paths = self._paths([tokens[number] for number in utilities.operands(words)], folders)
         strays = any(os.path.exists(path) and not self._may_read(path) for path in paths)
-        yield Refusal(f"{reason} Nothing was run. {_USE_FILE_TOOLS}", is_trivial=not strays)
+        yield Objection(f"{reason} Nothing was run. {_USE_FILE_TOOLS}", is_trivial=not strays)
 
     def _may_read(self, path: Path) -> bool:
         is_own = Path(os.path.realpath(path)).is_relative_to(self._workdir)
         return (is_own or path in self._readable) and path not in self._closed
 
-    def _reaching(self, tokens: list[Token], folder: Path) -> Iterator[Refusal]:
+    def _reaching(self, tokens: list[Token], folder: Path) -> Iterator[Objection]:
         """What a well-known program would reach by way of a pattern or a folder."""
         words = [token.text for token in tokens]
         program = utilities.program_of(words)
@@ -141,33 +141,33 @@ class Guard:
             paths += [inside for path in paths for inside in path.glob("*")]
         return paths, place
 
-    def _placing(self, sources: list[Path], target: Path) -> Iterator[Refusal]:
+    def _placing(self, sources: list[Path], target: Path) -> Iterator[Objection]:
         for source in sources:
             place = Path(os.path.realpath(target), source.name) if os.path.isdir(target) else target
             below = [each for each in self._read_only.fixed_below(place) if _holds(source, each)]
             yield from self._writing([place])
             if below:
-                yield Refusal(f"{place / below[0]} is read-only to this job.")
+                yield Objection(f"{place / below[0]} is read-only to this job.")
 
-    def _taking(self, paths: list[Path]) -> Iterator[Refusal]:
+    def _taking(self, paths: list[Path]) -> Iterator[Objection]:
         yield from self._reading(paths)
         yield from self._writing([path for path in paths if not os.path.islink(path)])
         for path in paths:
             for below in (*self._read_only.fixed_below(path), *self._closed.fixed_below(path)):
                 if _holds(path, below):
-                    yield Refusal(f"{path} holds {below}, which must stay where it is.")
+                    yield Objection(f"{path} holds {below}, which must stay where it is.")
 
-    def _reading(self, paths: list[Path]) -> Iterator[Refusal]:
+    def _reading(self, paths: list[Path]) -> Iterator[Objection]:
         for path in paths:
             if path in self._closed:
-                yield Refusal(f"This would read {path}, which is closed. {_USE_FILE_TOOLS}")
+                yield Objection(f"This would read {path}, which is closed. {_USE_FILE_TOOLS}")
 
-    def _writing(self, paths: list[Path]) -> Iterator[Refusal]:
+    def _writing(self, paths: list[Path]) -> Iterator[Objection]:
         for path in paths:
             # Claude Code lets a command write in any of the user's `additionalDirectories`.
             is_extra = any(map(path.is_relative_to, self._extra_folders)) and not self._is_unfenced
             if path in self._read_only or (is_extra and path not in self._editable):
-                yield Refusal(f"{path} is read-only to this job.")
+                yield Objection(f"{path} is read-only to this job.")
 
     def _paths(self, tokens: Sequence[Token], folders: list[Path]) -> list[Path]:
         paths = []
