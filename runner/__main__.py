@@ -7,6 +7,8 @@ import os
 import sys
 import time
 
+from runner.model.job import CHAT
+
 
 def main(path: str) -> int:
     import signal
@@ -27,6 +29,14 @@ def main(path: str) -> int:
         fine = sweep(folder.path.parent, clock)
         keep_guard(folder.path.parent, clock.now())
         return 0 if fine else 1
+    if folder.path.name == CHAT:
+        from runner.store.chat import is_chat_folder
+
+        if is_chat_folder(folder):
+            from runner.chat.reader import read_chats
+
+            read_chats(folder.path.parents[1], clock)
+            return 0
     import runner
     from runner.wake.wake import wake
 

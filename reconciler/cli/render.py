@@ -6,6 +6,7 @@ import click
 from reconciler.cli.options import file_option, json_option
 from reconciler.config.find import find_file
 from reconciler.config.load import load
+from reconciler.planning.chat import chat_reader
 from reconciler.planning.desired import DesiredState, watchdog
 from reconciler.views.terminal import say_all, say_json
 from renderers import NAMES
@@ -31,6 +32,8 @@ def command(scheduler: str, out: Path, file: Path | None, as_json: bool) -> None
     ]
     if jobs and config.watchdog:
         jobs.append(watchdog(home, scheduler))
+    if any(job.applied and job.applied.job.chat for job in jobs):
+        jobs.append(chat_reader(home, scheduler))
     files = {
         out / name: text for job in jobs if job.entry for name, text in job.entry.native.items()
     }

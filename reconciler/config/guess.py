@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from reconciler.config.problems import closest, one_of, short
-from runner.model.keys import BUDGET_KEYS, FILE_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHEN, Key
+from runner.model.keys import BUDGET_KEYS, CHAT_KEYS, FILE_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHEN, Key
 
 _GUESSES = {
     WHEN: "schedule when",
@@ -48,7 +48,7 @@ def guess(name: str, table: Mapping[str, Key]) -> tuple[tuple[str, ...], str]:
             return keys, f"Did you mean {one_of(keys)}?"
     if near := closest(word, table):
         return (near,), f"Did you mean `{near}`?"
-    if table is BUDGET_KEYS:
+    if table is BUDGET_KEYS or table is CHAT_KEYS:
         return (), f"Write {one_of(table)}."
     if table is FILE_KEYS:
         return (), f"Remove it, or indent a job under `jobs`. For anchors, write `x-{short(word)}`."

@@ -9,7 +9,7 @@ from reconciler.config.guess import guess
 from reconciler.config.problems import BadValue, LineProblem, Problems, at_line, choose_one, short
 from reconciler.config.values import names
 from runner.model import Job, Schedule, masked_command
-from runner.model.keys import BUDGET_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHAT, WHEN, Key, Type
+from runner.model.keys import BUDGET_KEYS, CHAT_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHAT, WHEN, Key, Type
 
 _UNSET = Job._field_defaults | Schedule._field_defaults
 _VARIABLE = Key(Type.VARIABLE, "", private=True)
@@ -115,6 +115,8 @@ class Reader:
         return None
 
     def nested(self, owner: Setting, key: Key, node: Node) -> Setting | None:
+        if key.type is Type.CHAT:
+            return owner._replace(value=self.layer(owner, node, CHAT_KEYS, "telegram: ${TELEGRAM}"))
         readers = {Type.ENV: self.env, Type.BUDGET: self.budget, Type.OVERRIDES: self.overrides}
         read = readers.get(key.type)
         return owner._replace(value=read(owner, node) if read else node)

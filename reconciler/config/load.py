@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from reconciler.config.chains import link
+from reconciler.config.chat import with_chat
 from reconciler.config.config import Config, Machine, digest_of, this_machine
 from reconciler.config.document import MAX_BYTES, MAX_VALUES, Node, Unparsable, compose, decode
 from reconciler.config.layers import Layer, Reader, Setting
@@ -115,6 +116,8 @@ class _File:
             for problem in found:
                 self.problems.report(problem, name)
         link(jobs, afters, elsewhere, self.problems)
+        if chat := settings.get("chat"):
+            jobs = with_chat(jobs, chat, self.problems, has_secrets=self.has_secrets)
         options = {key: settings[key].value for key in ("scheduler", "watchdog") if key in settings}
         folder = Path(state_dir) if state_dir else None
         return Config(self.path, jobs, elsewhere, state_dir=folder, **options)

@@ -5,7 +5,7 @@ from typing import Any
 
 from reconciler.config.shapes import SCALAR, shape_of
 from reconciler.config.values.names import MAX_NAME, NAME, VARIABLE
-from runner.model.keys import BUDGET_KEYS, FILE_KEYS, JOB_KEYS, OVERRIDE_KEYS, Key, Type
+from runner.model.keys import BUDGET_KEYS, CHAT_KEYS, FILE_KEYS, JOB_KEYS, OVERRIDE_KEYS, Key, Type
 
 
 def json_schema() -> dict[str, Any]:
@@ -29,6 +29,8 @@ def _value(key: Key) -> dict[str, Any]:
         return {"anyOf": [shape.schema, {"const": "none"}]} if key.optional else shape.schema
     if key.type is Type.BUDGET:
         return _object(BUDGET_KEYS)
+    if key.type is Type.CHAT:
+        return _object(CHAT_KEYS) | {"required": ["telegram"]}
     job = {"$ref": "#/definitions/job"}
     mappings: dict[Type, dict[str, Any]] = {
         Type.DEFAULTS: {"allOf": [job]},

@@ -282,6 +282,16 @@ def _ping(node: Node) -> str:
     return _address(line(node), r"https?(?=://\S+$)", "https://hc-ping.com/UUID")
 
 
+def _bot(node: Node) -> str:
+    return _address(line(node), "tgram", "tgram://TOKEN/CHAT_ID")
+
+
+def _server(node: Node) -> str:
+    if not re.fullmatch(r"(?ai)https?://[\w.:\[\]-]+(/[\w.~/-]*)?", url := line(node)):
+        raise BadValue("is not the URL of a server", "Write it like `http://localhost:8081`.")
+    return url.rstrip("/")
+
+
 def _limit(word: str) -> float | None:
     return None if word.lower() in ("none", "unlimited") else values.money(word)
 
@@ -314,6 +324,8 @@ _SHAPES = {
     Type.ZONE: _one(values.zone),
     Type.HOSTS: Shape(_hosts, SCALARS),
     Type.URL: Shape(_ping, SCALAR),
+    Type.BOT: Shape(_bot, SCALAR),
+    Type.SERVER: Shape(_server, SCALAR),
     Type.URLS: _many(
         lambda url: _address(url, "[a-z][a-z0-9+.-]*", "ntfy://topic"), commas=r",\s|\},\$\{"
     ),

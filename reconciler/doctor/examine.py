@@ -61,6 +61,7 @@ def examine(home: Path, file: Path | None, now: float, *, notify: bool = False) 
         "entries": lambda: [*scheduling.check_entries(plans), *setup.leftovers],
         "start": setup.check_start,
         "watchdog": lambda: scheduling.check_watchdog(plans, home, now),
+        "chat": lambda: scheduling.check_chat_reader(plans, statuses, home, now),
         "runs": lambda: outcomes.check_runs(statuses),
         "notices": lambda: [
             *outcomes.check_notices(statuses, newest),

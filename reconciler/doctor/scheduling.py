@@ -9,7 +9,9 @@ from reconciler.config.home import is_keeping_time
 from reconciler.doctor.findings import or_else
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
+from reconciler.jobs.status import JobStatus
 from reconciler.planning.changes import Action, Change
+from reconciler.planning.chat import check_chat
 from reconciler.planning.desired import interpreter
 from reconciler.planning.differences import ENTRY_COMMAND, differences
 from reconciler.planning.interpreter import interpreter_problem, runner_problem
@@ -18,8 +20,8 @@ from reconciler.words import listed
 from renderers import scheduler_named
 from renderers.entry import PREFIX
 from renderers.scheduler import SchedulerError
-from runner.model import WATCHDOG, Finding, failing, in_zone_of, noted, passing, warning
-from runner.store import Damaged, JobFolder, load_state, watchdog_folder
+from runner.model import CHAT, WATCHDOG, Finding, failing, in_zone_of, noted, passing, warning
+from runner.store import Damaged, JobFolder, chat_folder, load_state, watchdog_folder
 
 _ON_LINUX = ["systemd", "cron"]
 RECENT_SECONDS = 3600
@@ -103,7 +105,7 @@ def check_entries(plans: Mapping[str, Plan]) -> list[Finding]:
         finding
         for found in plans.values()
         for change in found.changes
-        if change.job != WATCHDOG
+        if change.job != WATCHDOG and not (change.after and change.after.is_chat_reader)
         for finding in _drift(change, found)
     ]
     strangers = {
@@ -134,6 +136,21 @@ def check_watchdog(plans: Mapping[str, Plan], home: Path, now: float) -> Iterato
             findings.append(failing(text, f"see {folder.runner_log}"))
         if host := found.desired.get(WATCHDOG):
             yield from or_else(findings, f"{PREFIX}{WATCHDOG} is in {host.scheduler}")
+
+
+def check_chat_reader(
+    plans: Mapping[str, Plan], statuses: Sequence[JobStatus], home: Path, now: float
+) -> Iterator[Finding]:
+    findings = [failing(*each.chat_trouble) for each in statuses if each.chat_trouble]
+    folder = JobFolder(chat_folder(home))
+    if (crash := load_state(folder, None).last) and now - crash.instant < RECENT_SECONDS:
+        findings.append(failing(f"it crashed at {crash.time}", f"see {folder.runner_log}"))
+    for found in plans.values():
+        if (reader := found.desired.get(CHAT)) and reader.is_chat_reader:
+            changes = (change for change in found.changes if change.after == reader)
+            own = [finding.of() for change in changes for finding in _drift(change, found)]
+            own += (each.of() for each in check_chat(found.config.jobs.values(), blocks=False))
+            yield from or_else([*own, *findings], f"{PREFIX}{CHAT} is in {reader.scheduler}")
 
 
 def _drift(change: Change, found: Plan) -> Iterator[Finding]:

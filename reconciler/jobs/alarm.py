@@ -6,8 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from reconciler.jobs.lookup import applied_index
-from runner.model import Clock, Record
-from runner.store import Damaged, JobFolder, Listing, load_state
+from renderers import scheduler_named
+from renderers.scheduler import SchedulerError
+from runner.model import CHAT, Clock, Record
+from runner.store import Damaged, JobFolder, Listing, is_chat_folder, load_state
 from runner.wake.sweep import sweep
 
 
@@ -40,7 +42,8 @@ class Alarm:
         try:
             self.folders = self._folders()
             sweep(self.home, self.clock, _is_ours, self.problems.append)
-        except (Damaged, OSError) as error:
+            _read_chat()
+        except (Damaged, OSError, SchedulerError) as error:
             self.problems.append(str(error))
         for problem in self.problems:
             if problem not in earlier:
@@ -57,6 +60,13 @@ class Alarm:
     def _folders(self) -> dict[str, JobFolder]:
         jobs = applied_index(self.home).jobs
         return {name: JobFolder(at.folder) for name, at in jobs.items() if _is_ours(at)}
+
+
+def _read_chat() -> None:
+    builtin = scheduler_named("builtin")
+    entry = builtin.find(CHAT)
+    if entry and entry.enabled and entry.marker and is_chat_folder(JobFolder(entry.marker.folder)):
+        builtin.start(entry)
 
 
 def _is_ours(listing: Listing) -> bool:

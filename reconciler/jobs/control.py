@@ -9,13 +9,12 @@ from itertools import chain, islice
 
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
-from runner.model import Answer, Record, local_time, new_run_id, runner_command
+from runner.model import Answer, Record, new_run_id, runner_command
 from runner.process import ssh_agent
 from runner.store import (
     JobFolder,
     Request,
     asking_to_stop,
-    load_hold,
     load_request,
     load_state,
     recent_record,
@@ -23,7 +22,7 @@ from runner.store import (
     remove,
     save_request,
 )
-from runner.wake.control import bury, current_run
+from runner.wake.control import bury, current_run, why_not_runnable
 from runner.wake.starting import start_through_scheduler
 
 POLL_SECONDS = 0.02
@@ -75,7 +74,9 @@ def in_foreground(job: AppliedJob) -> None:
 def start_run(job: AppliedJob, start: Starter = through_scheduler, *, force: bool = False) -> str:
     """Ask for a run and see it begin. Returns its id."""
     with job.on_its_clock():
-        _refuse_if_unable(job, needs_entry=start is through_scheduler)
+        needs_entry = start is through_scheduler
+        if why := why_not_runnable(job.folder, job.applied, time.time(), needs_entry=needs_entry):
+            raise CannotProceed(why)
         request = Request(new_run_id(time.time()), time.time(), force)
     save_request(job.folder, request)
     deadline = time.monotonic() + START_SECONDS
@@ -140,24 +141,6 @@ def stop(folder: JobFolder) -> Record | None:
         if not _wait(has_stopped, STOP_SECONDS):
             raise CannotProceed(f"Run {run.id} was asked to stop, but is still going.")
     return _record_of(folder, run.id)
-
-
-def _refuse_if_unable(job: AppliedJob, *, needs_entry: bool) -> None:
-    name, applied = job.name, job.applied
-    if hold := load_hold(job.folder):
-        reason, fix = hold.problem(name)
-        raise CannotProceed(
-            f"{name} {reason}; {fix}." if hold.awaits_answer else f"{name} is {reason}. {fix}."
-        )
-    if applied.ends and applied.has_ended(time.time()):
-        raise CannotProceed(f"{name} ended at {local_time(applied.ends)}. Change its `until`.")
-    if needs_entry and not applied.job.enabled:
-        raise CannotProceed(f"{name} has `enabled: false`. To run it anyway, add --foreground.")
-    if run := current_run(job.folder):
-        raise CannotProceed(
-            f"{name} is running already (run {run.id}). "
-            f"Follow it with `heartbeats logs {name} -f`, or end it with `heartbeats stop {name}`."
-        )
 
 
 def _record_of(folder: JobFolder, run_id: str) -> Record | None:

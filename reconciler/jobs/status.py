@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from problems import Problem
+from reconciler.jobs.chat import chat_trouble
 from reconciler.jobs.lookup import AppliedJob, open_job
 from runner.model import (
     ON_TIME,
@@ -57,6 +58,8 @@ class JobStatus(NamedTuple):
     """A job can be held while its last run is still going."""
     failed_work: Record | None = None
     """The failure that keeps it at FAIL, whatever quiet runs came after."""
+    chat_trouble: Problem | None = None
+    """The same for all of a file's jobs."""
 
     @property
     def is_failing(self) -> bool:
@@ -114,6 +117,7 @@ def _status(job: AppliedJob, now: float) -> JobStatus:
         warnings=tuple(_warnings(job)),
         missed=state.missed if state.missed and now - state.missed.instant < 86400 else None,
         hold=hold,
+        chat_trouble=chat_trouble(applied, now),
         failed_work=state.failed_work,
     )
 

@@ -60,6 +60,8 @@ class ActualState:
 
     def owns(self, installed: Installed, *, to_delete: bool) -> bool:
         job, _, marker, _, applied, _ = installed
+        if installed.is_chat_reader:
+            return True
         if marker is None or not self._claims(job, marker.file):
             return False
         if to_delete and job != WATCHDOG and not self.is_this_file(marker.file):

@@ -6,7 +6,8 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from renderers.entry import Entry, Marker
-from runner.model import Applied
+from runner.model import CHAT, Applied
+from runner.store import JobFolder, is_chat_folder
 
 
 class Installed(NamedTuple):
@@ -20,6 +21,13 @@ class Installed(NamedTuple):
     applied: Applied | None
     is_indexed: bool = True
     """Whether the user's list of applied jobs has it right."""
+
+    @property
+    def is_chat_reader(self) -> bool:
+        """A job may have its name too."""
+        return bool(
+            self.job == CHAT and self.marker and is_chat_folder(JobFolder(self.marker.folder))
+        )
 
 
 class Action(StrEnum):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from reconciler.planning.changes import Action, Change, Installed
 from renderers.entry import Entry
 from runner.model import Applied, Schedule
-from runner.model.keys import BUDGET_KEYS, FILE_KEYS, JOB_KEYS, Key, Type
+from runner.model.keys import BUDGET_KEYS, CHAT_KEYS, FILE_KEYS, JOB_KEYS, Key, Type
 
 _TEXT, _PATH, _PRIVATE = Key(Type.LINE, ""), Key(Type.PATH, ""), Key(Type.LINE, "", private=True)
 _KEYS = FILE_KEYS | JOB_KEYS
@@ -132,6 +132,7 @@ def _declared(installed: Installed, other: Installed) -> dict[Field, Any]:
         keys |= {"skill": job.skill or job.playbook, "watchdog": installed.applied.watched}
         budget, env = keys.pop("budget")._asdict(), keys.pop("env")
         fields |= {Field(Part.KEY, n, _KEYS[n]): value for n, value in keys.items() if n in _KEYS}
+        fields[Field(Part.KEY, "chat.api", CHAT_KEYS["api"])] = job.chat_api
         fields[Field(Part.KEY, "followers")] = job.followers
         fields |= {Field(Part.BUDGET, n, BUDGET_KEYS[n]): limit for n, limit in budget.items()}
         fields |= {Field(Part.ENV, name): value for name, value in env.items()}

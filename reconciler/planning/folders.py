@@ -78,6 +78,8 @@ class FolderChanges:
                     stack.close()
             if new and applied:
                 self._write(new, applied, old)
+            elif new and after and after.is_chat_reader:
+                self._make(new)  # launchd opens a log there
             if old and old.job.exists():
                 self._retire(old)
 

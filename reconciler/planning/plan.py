@@ -18,6 +18,7 @@ from reconciler.planning.changes import (
     counterpart,
     former_names,
 )
+from reconciler.planning.chat import add_chat_reader, check_chat
 from reconciler.planning.checks import Checker
 from reconciler.planning.desired import DesiredState, is_over, watchdog
 from reconciler.planning.differences import Difference
@@ -105,7 +106,7 @@ class Plan(NamedTuple):
             return Reason.DISPLACED
         if job in self.desired:
             return Reason.DUPLICATE
-        if job == WATCHDOG:
+        if job == WATCHDOG or before.is_chat_reader:
             return Reason.UNNEEDED
         return Reason.REMOVED if before.marker.file == str(self.config.path) else Reason.OTHER_FILE
 
@@ -137,10 +138,15 @@ def make_plan(
     unmanaged = [] if prune else strays
     if host := _watchdog_host([*desired.values(), *unmanaged, *of_other_files], ours):
         desired[WATCHDOG] = watchdog(home, host)
+    in_its_way = add_chat_reader(desired, [*unmanaged, *of_other_files], ours, home)
     changes = changes_between(desired, [*ours, *strays] if prune else ours, renames)
     ended = [] if destroy else [job for job in config.jobs if _is_over(desired.get(job), now)]
     findings = [*found.findings, *_conflicts(desired, of_other_files, unmanaged)]
     findings += list(_overflows(changes)) or _check(desired, changes, ended, urls)
+    findings += [
+        *in_its_way,
+        *check_chat(() if destroy else config.jobs.values(), blocks=any(c.after for c in changes)),
+    ]
     findings += check_reused_folders(config, home, changes, renames, ended)
     return Plan(
         config,

@@ -23,7 +23,7 @@ class Renames:
         self._ours = {
             each.job: each
             for each in sorted(ours, key=lambda each: each.applied is not None)
-            if each.job != WATCHDOG
+            if each.job != WATCHDOG and not each.is_chat_reader
         }
         self._others = {each.job: each.marker.file for each in others if each.marker}
         asked = {n: job.was for n, job in config.jobs.items() if job.was and self._is_news(job)}

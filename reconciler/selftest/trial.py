@@ -18,6 +18,7 @@ from renderers import scheduler_named
 from renderers.entry import PREFIX
 from renderers.scheduler import SchedulerError
 from runner.model import (
+    CHAT,
     ON_TIME,
     WATCHDOG,
     Cause,
@@ -195,9 +196,11 @@ class Trial:
         raise CannotProceed(f"{self.entry} is still running, so its entry cannot be changed.")
 
     def _plan(self, config: Config) -> Plan:
-        """The watchdog serves the user's jobs, so even its drift is not ours to repair."""
+        """The watchdog and the chat serve the user's jobs, so their drift is not ours to repair."""
         found = make_plan(config, self.home, self.clock.now())
-        return found._replace(changes=[each for each in found.changes if each.job != WATCHDOG])
+        return found._replace(
+            changes=[each for each in found.changes if each.job not in (WATCHDOG, CHAT)]
+        )
 
     def _stop(self, folders: list[JobFolder]) -> None:
         for folder in folders:

@@ -131,6 +131,6 @@ def _item(field: Field, value: Any) -> str:
             return duration(value)
         case Type.MONEY | Type.MONEY_OR_NONE, _:
             return dollars(value)
-        case Type.URLS, _:
+        case Type.URLS | Type.CHAT, _:
             return channel_name(value)
     return short_path(value) if field.key.is_path or field.key.type is Type.SKILL else str(value)

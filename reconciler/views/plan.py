@@ -24,6 +24,10 @@ _WATCHDOG_FACTS = (
     Fact("when", "at login and every half hour"),
     Fact("does", "starts jobs that missed a slot and reports runs that died; no agent"),
 )
+_CHAT_FACTS = (
+    Fact("when", "at login and every minute"),
+    Fact("does", "reads the Telegram chat, whose members can run, pause and answer jobs; no agent"),
+)
 
 
 class Sentence(NamedTuple):
@@ -129,7 +133,8 @@ def change_in_words(change: Change, plan: Plan, columns: int = 100) -> ChangeInW
         if before and before.applied:
             about.append(Fact("was", when_in_words(before.applied.job)))
     elif change.action is Action.CREATE or not (before and before.marker):
-        about += facts(after.applied, plan.now) if after.applied else _WATCHDOG_FACTS
+        own = _CHAT_FACTS if after.is_chat_reader else _WATCHDOG_FACTS
+        about += facts(after.applied, plan.now) if after.applied else own
     else:
         column = max([column, *(len(label(each.field)) + 2 for each in changed)])
         about += (fact for each in changed for fact in difference_facts(each, columns - column - 8))

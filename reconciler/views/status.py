@@ -31,6 +31,7 @@ def status_table(statuses: Sequence[JobStatus], now: float) -> Iterator[str]:
         yield from _explanation(status)
     if total:
         yield styled("  ".join(_padded(total, widths)), bold=True)
+    yield from _chat_lines(statuses)
     here = datetime.fromtimestamp(now).astimezone()
     schedules = (status.applied.job.schedule for status in statuses if status.applied)
     if any(s.timezone and s.local(now).utcoffset() != here.utcoffset() for s in schedules):
@@ -50,6 +51,7 @@ def status_page(status: JobStatus, now: float) -> Iterator[str]:
         undone = last.changed.undoes
         yield from folded("  ", f"Undo {last.id} took back {undone}." if undone else text)
     yield from _remarks(status)
+    yield from _chat_lines([status])
     about = []
     if applied := status.applied:
         with _on_its_clock(status):
@@ -94,7 +96,10 @@ def status_json(status: JobStatus, stale: Sequence[Unapplied]) -> dict[str, Any]
         "reason": status.reason and str(status.reason),
         "needs_attention": status.needs_person,
         "spent": {"today": status.spent_today, "month": round(status.spent_this_month, 6)},
-        "warnings": [*map(str, status.warnings), *map(unapplied_in_words, own)],
+        "warnings": [
+            *map(str, filter(None, (*status.warnings, status.chat_trouble))),
+            *map(unapplied_in_words, own),
+        ],
         "asked_for_attention": status.attention.summary if status.attention else None,
         "missed": status.missed.summary if status.missed else None,
         "unapplied": any(status.job in each.jobs for each in own),
@@ -146,3 +151,8 @@ def _remarks(status: JobStatus) -> Iterator[str]:
         yield from folded("  ", status.missed.summary, "warning")
     for warning in status.warnings:
         yield from folded("  ! ", str(warning), "warning")
+
+
+def _chat_lines(statuses: Sequence[JobStatus]) -> Iterator[str]:
+    for trouble in dict.fromkeys(filter(None, (status.chat_trouble for status in statuses))):
+        yield from folded("! ", str(trouble), "warning")

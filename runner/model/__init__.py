@@ -3,6 +3,7 @@
 from runner.model.applied import Applied, RecordedEnvironment, runner_command
 from runner.model.causes import Cause, JobState, Word
 from runner.model.changed import Changed, Harm
+from runner.model.chat import BadAddress, address_in
 from runner.model.clock import Clock, adopt_zone, in_zone_of
 from runner.model.credentials import (
     HIDDEN,
@@ -17,7 +18,16 @@ from runner.model.credentials import (
     spans_in_variable,
 )
 from runner.model.finding import Finding, Level, failing, noted, passing, warning
-from runner.model.job import CHECK, SECRET_REFERENCE, WATCHDOG, Budget, Command, Job, WorkerKind
+from runner.model.job import (
+    CHAT,
+    CHECK,
+    SECRET_REFERENCE,
+    WATCHDOG,
+    Budget,
+    Command,
+    Job,
+    WorkerKind,
+)
 from runner.model.notice import COMMAND, Notice, channel_name, channels_of
 from runner.model.receipt import BadReceipt, Decision, Receipt
 from runner.model.record import Hold, Record, Release, new_run_id, unpacked
@@ -29,6 +39,7 @@ from runner.model.triggers import Answer, is_answer, queue_due
 from runner.model.verdict import Halt
 
 __all__ = [
+    "CHAT",
     "CHECK",
     "COMMAND",
     "DAY",
@@ -42,6 +53,7 @@ __all__ = [
     "WEEK",
     "Answer",
     "Applied",
+    "BadAddress",
     "BadReceipt",
     "Budget",
     "Cause",
@@ -65,6 +77,7 @@ __all__ = [
     "State",
     "Word",
     "WorkerKind",
+    "address_in",
     "adopt_zone",
     "channel_name",
     "channels_of",

@@ -11,6 +11,7 @@ Command = str | tuple[str, ...]
 
 SECRET_REFERENCE = r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}"
 WATCHDOG = "watchdog"
+CHAT = "chat"
 CHECK = "_check"
 """The entry and the folder of the check that `apply` starts. No job can have this name."""
 
@@ -42,7 +43,7 @@ class Budget(NamedTuple):
 class Job(NamedTuple):
     """Fields are named after the file's keys. Paths are absolute; durations are seconds.
 
-    `${NAME}` stays unfilled in `env`, `notify` and `ping`.
+    `${NAME}` stays unfilled in `env`, `notify`, `ping` and `chat`.
     """
 
     name: str
@@ -115,6 +116,9 @@ class Job(NamedTuple):
     notify_command: Command | None = None
     notify_on: Literal["failure", "attention", "result", "always"] = "attention"
     ping: str | None = None
+    chat: str | None = None
+    """The file's `chat.telegram`."""
+    chat_api: str | None = None
     memory: Literal["none", "checkpoint", "transcript"] = "none"
     continuation: Literal["operator", "agent"] = "operator"
     keep_runs: int = 100

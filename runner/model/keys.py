@@ -35,6 +35,9 @@ class Type(Enum):
     HOSTS = auto()
     URL = auto()
     URLS = auto()
+    BOT = auto()
+    SERVER = auto()
+    CHAT = auto()
     PATH = auto()
     PATHS = auto()
     SEARCH_PATH = auto()
@@ -112,8 +115,14 @@ FILE_KEYS = {
     ),
     "timezone": Key(Type.ZONE, "The IANA zone for all jobs."),
     "state_dir": Key(Type.PATH, "The folder that holds the job folders."),
-    "secrets": Key(Type.PATH, "A dotenv file that fills ${NAME} in env, notify and ping."),
+    "secrets": Key(Type.PATH, "A dotenv file that fills ${NAME} in env, notify, ping and chat."),
     "watchdog": Key(Type.BOOLEAN, "Whether one more entry looks for missed slots."),
+    "chat": Key(Type.CHAT, "A Telegram chat that gets questions and gives orders.", private=True),
+}
+
+CHAT_KEYS = {
+    "telegram": Key(Type.BOT, "The Apprise URL of a bot and a chat.", private=True),
+    "api": Key(Type.SERVER, "The URL of a self-hosted Bot API server.", private=True),
 }
 
 BUDGET_KEYS = {

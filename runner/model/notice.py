@@ -9,7 +9,7 @@ from runner.model.job import SECRET_REFERENCE, Job
 from runner.model.record import Record
 from runner.model.text import one_line
 
-COMMAND, DESKTOP = "notify_command", "desktop"
+COMMAND, DESKTOP, IN_CHAT = "notify_command", "desktop", "chat"
 GATHERED_LINES, GATHERED_CHARACTERS = 200, 700
 
 
@@ -26,6 +26,8 @@ class Notice(NamedTuple):
     """How many notices were gathered in it."""
     gathered: Sequence[str] = ()
     """The beginning of each, newest first."""
+    question: str | None = None
+    """The run whose question it puts."""
 
     @staticmethod
     def about(job: Job, record: Record, *more: str | None, headline: str = "") -> "Notice":
@@ -77,3 +79,7 @@ def channel_name(channel: str) -> str:
 
 def channels_of(job: Job) -> list[str]:
     return [*dict.fromkeys(job.notify), *([COMMAND] if job.notify_command else [])] or [DESKTOP]
+
+
+def channels_for(job: Job, notice: Notice) -> list[str]:
+    return [*([IN_CHAT] if job.chat and notice.question else []), *channels_of(job)]

@@ -1,9 +1,11 @@
 """Posting and delivering notices. Each channel is retried by itself, so none gets two copies."""
 
+from problems import Problem
 from runner.model.applied import Applied
 from runner.model.job import Job
-from runner.model.notice import DESKTOP, Notice, channels_of, cut, gather
+from runner.model.notice import DESKTOP, IN_CHAT, Notice, channels_for, channels_of, cut, gather
 from runner.notices.channels import send
+from runner.notices.chat import ask, besides_chat
 from runner.store.folder import JobFolder
 from runner.store.outbox import Waiting, has_waiting, keep_whole, load_waiting, save_waiting
 from runner.store.secrets import Secrets
@@ -17,7 +19,7 @@ NOTICE_CHARACTERS = 60_000
 
 def post(folder: JobFolder, job: Job, notice: Notice) -> None:
     earlier = [waiting for waiting in load_waiting(folder) if waiting.notice.id != notice.id]
-    channels = channels_of(job)
+    channels = channels_for(job, notice)
     if (report := folder.run(notice.id).report).exists():
         notice = notice._replace(whole=str(report))
     notice = notice._replace(text=cut(notice.text, NOTICE_CHARACTERS, notice.whole))
@@ -28,7 +30,7 @@ def deliver_waiting(folder: JobFolder, applied: Applied, secrets: Secrets, now: 
     """In order; a channel that fails once is left alone for the rest of this round."""
     if not has_waiting(folder):
         return
-    queue = _for_current_channels(load_waiting(folder), channels_of(applied.job))
+    queue = _for_current_channels(load_waiting(folder), applied.job)
     queue = _gathered(folder, applied.job, queue)
     kept: list[Waiting] = []
     while queue:
@@ -36,11 +38,23 @@ def deliver_waiting(folder: JobFolder, applied: Applied, secrets: Secrets, now: 
         resting = waiting.tries >= PAUSE_AFTER_TRIES and abs(now - waiting.tried) < PAUSE_SECONDS
         if resting or any(other.channel == waiting.channel for other in kept):
             kept.append(waiting)
-        elif problem := send(applied, secrets, waiting.channel, waiting.notice):
+        elif problem := _send(folder, applied, secrets, waiting):
             kept.append(waiting._replace(tries=waiting.tries + 1, tried=now, problem=str(problem)))
         else:
             save_waiting(folder, [*kept, *queue])
     save_waiting(folder, kept)
+
+
+def _send(
+    folder: JobFolder, applied: Applied, secrets: Secrets, waiting: Waiting
+) -> Problem | None:
+    notice, channel = waiting.notice, waiting.channel
+    if notice.question and applied.job.chat:
+        if channel == IN_CHAT:
+            return ask(folder, applied, secrets, notice.question)
+        rest = besides_chat(applied.job, secrets, channel)
+        return send(applied, secrets, rest, notice) if rest else None
+    return send(applied, secrets, channel, notice)
 
 
 def _gathered(folder: JobFolder, job: Job, queue: list[Waiting]) -> list[Waiting]:
@@ -60,10 +74,11 @@ def _gathered(folder: JobFolder, job: Job, queue: list[Waiting]) -> list[Waiting
     return queue
 
 
-def _for_current_channels(queue: list[Waiting], channels: list[str]) -> list[Waiting]:
+def _for_current_channels(queue: list[Waiting], job: Job) -> list[Waiting]:
     """A notice for a channel that the user has since replaced goes to the new ones."""
     moved = {}
     for waiting in queue:
+        channels = channels_for(job, waiting.notice)
         if waiting.channel in channels:
             moved[waiting.notice.id, waiting.channel] = waiting
             continue

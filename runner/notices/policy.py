@@ -83,7 +83,8 @@ def question_notice(job: Job, hold: Hold, report: str | None) -> Notice:
     reason, fix = hold.problem(job.name)
     text = "\n\n".join(filter(None, (f"{job.name} {reason}", f"To go on, {fix}", report)))
     title = f"{job.name}: {JobState.WAITING}"
-    return Notice(hold.run_id or job.name, Word.SKIP, title, text, needs_person=True)
+    notice = Notice(hold.run_id or job.name, Word.SKIP, title, text, needs_person=True)
+    return notice._replace(question=hold.run_id)
 
 
 def _is_daily(job: Job, record: Record) -> bool:

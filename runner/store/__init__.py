@@ -13,6 +13,7 @@ from runner.store.applied import (
     save_index,
     watchdog_folder,
 )
+from runner.store.chat import Fault, chat_folder, is_chat_folder, load_health
 from runner.store.check import Use, answers_in, ask, why_unusable
 from runner.store.controls import Request, asking_to_stop, load_hold, load_request, save_request
 from runner.store.files import (
@@ -42,6 +43,7 @@ __all__ = [
     "APPLY_LOCK_NAME",
     "INDEX_NAME",
     "Damaged",
+    "Fault",
     "Index",
     "JobFolder",
     "Listing",
@@ -55,12 +57,15 @@ __all__ = [
     "answers_in",
     "ask",
     "asking_to_stop",
+    "chat_folder",
     "events_back",
     "finish_renames",
+    "is_chat_folder",
     "lines_back",
     "listing_of",
     "load_applied",
     "load_deleted",
+    "load_health",
     "load_hold",
     "load_index",
     "load_ledger",

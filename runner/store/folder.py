@@ -36,6 +36,7 @@ class JobFolder:
     gathered = FileNamed("notices.log")
     queue = FileNamed("queue")
     answer_lock = FileNamed("answer.lock")
+    asked = FileNamed("asked.json")
     hold = FileNamed("hold.json")
     request = FileNamed("request.json")
     process = FileNamed("process.json")

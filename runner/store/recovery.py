@@ -15,6 +15,7 @@ from runner.store.applied import (
     load_index,
     save_index,
 )
+from runner.store.chat import is_chat_folder
 from runner.store.files import Damaged, TooNew, make_folder
 from runner.store.folder import JobFolder, locked
 from runner.store.renames import finish_renames
@@ -31,6 +32,7 @@ def whole_index(home: Path, entries: Entries, state_dirs: Iterable[Path] = ()) -
     found = {
         os.path.basename(folder): Listing(folder, file, scheduler, watched=True)
         for folder, file, scheduler in entries()
+        if not is_chat_folder(JobFolder(folder))
         if not JobFolder(folder).deleted_job.exists() or JobFolder(folder).job.exists()
     }
     jobs = {name: at for name, at in found.items() if name not in (WATCHDOG, CHECK)}

@@ -184,7 +184,7 @@ def _used_as_credentials(job: Job, passed: set[str]) -> Iterator[str]:
         if variable in passed or names_credential(variable):
             yield from re.findall(SECRET_REFERENCE, template)
         yield from variables_used_as_credentials(re.sub(SECRET_REFERENCE, r"$\1", template))
-    for url in (*job.notify, job.ping or ""):
+    for url in (*job.notify, job.ping or "", job.chat or ""):
         yield from (n for n in re.findall(SECRET_REFERENCE, url) if not is_setting(n, "no word"))
 
 
@@ -195,7 +195,7 @@ def _written_out(job: Job, passed: set[str]) -> Iterator[str]:
         words = (command,) if isinstance(command, str) else command
         for word, spans in zip(words, spans_in_command(command), strict=True):
             yield from _parts(word, spans)
-    for url in filter(None, (*job.notify, job.ping)):
+    for url in filter(None, (*job.notify, job.ping, job.chat)):
         yield from _parts(url, spans_in_address(url))
 
 

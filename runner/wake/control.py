@@ -28,6 +28,26 @@ def current_run(folder: JobFolder) -> Record | None:
     return running if running and running.ended is None and folder.is_locked() else None
 
 
+def why_not_runnable(
+    folder: JobFolder, applied: Applied, now: float, *, needs_entry: bool
+) -> str | None:
+    """Why a run that is asked for now would not start."""
+    name = applied.job.name
+    if hold := load_hold(folder):
+        reason, fix = hold.problem(name)
+        return f"{name} {reason}; {fix}." if hold.awaits_answer else f"{name} is {reason}. {fix}."
+    if applied.ends and applied.has_ended(now):
+        return f"{name} ended at {local_time(applied.ends)}. Change its `until`."
+    if needs_entry and not applied.job.enabled:
+        return f"{name} has `enabled: false`. To run it anyway, add --foreground."
+    if run := current_run(folder):
+        return (
+            f"{name} is running already (run {run.id}). "
+            f"Follow it with `heartbeats logs {name} -f`, or end it with `heartbeats stop {name}`."
+        )
+    return None
+
+
 def record_misses(folder: JobFolder, applied: Applied, why: str, now: float) -> None:
     """Before something makes a late job owe nothing."""
     with in_zone_of(applied.recorded.environment):
@@ -62,9 +82,14 @@ def resume(folder: JobFolder, applied: Applied, now: float) -> bool:
     return True
 
 
-def give_answer(folder: JobFolder, text: str, now: float, *, declines: bool = False) -> Answer:
-    """The job goes on at its next wake, which the caller may bring about."""
-    name, hold = folder.path.name, load_hold(folder)
+def give_answer(
+    folder: JobFolder, text: str, now: float, *, declines: bool = False, to: Hold | None = None
+) -> Answer:
+    """The job goes on at its next wake, which the caller may bring about.
+
+    With `to`, only that question is answered.
+    """
+    name, hold = folder.path.name, to or load_hold(folder)
     if hold is None or not hold.awaits_answer:
         raise ProblemError(f"{name} is not waiting for an answer", "see `heartbeats status`")
     if hold.kind == HoldKind.ESCALATED and not (text.strip() or declines):

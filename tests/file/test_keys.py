@@ -21,6 +21,8 @@ def test_the_rows_and_the_fields_of_a_job_agree():
         "secrets",
         "followers",
         "pace",
+        "chat",
+        "chat_api",
     }
 
 

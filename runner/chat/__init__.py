@@ -1,0 +1,1 @@
+"""The entry `heartbeat-chat`: reading a Telegram chat, and carrying out its orders."""
