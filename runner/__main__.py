@@ -7,14 +7,12 @@ import os
 import sys
 import time
 
-from runner.model.job import CHAT
-
 
 def main(path: str) -> int:
     import signal
 
     from runner.model.clock import Clock, adopt_zone
-    from runner.model.job import CHECK, WATCHDOG
+    from runner.model.job import CHAT, CHECK, WATCHDOG
     from runner.store.applied import has_index, load_applied
     from runner.store.folder import JobFolder
 

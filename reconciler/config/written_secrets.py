@@ -17,7 +17,7 @@ from runner.model import (
 )
 from runner.model.keys import COMMAND_KEYS, Type, keys_of
 
-_ADDRESSES, _RULES = keys_of(Type.URL, Type.URLS), keys_of(Type.GRANTS)
+_ADDRESSES, _RULES = (*keys_of(Type.URL, Type.URLS), "telegram", "chat"), keys_of(Type.GRANTS)
 _MOVE = "Move it to the dotenv file that `secrets` names, as `NAME=...`"
 
 
