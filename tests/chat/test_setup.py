@@ -119,7 +119,7 @@ def test_heartbeats_start_reads_the_chat(phone, user):
 @pytest.mark.parametrize("state_dir", ["jobs", "watchdog"])
 def test_a_job_named_chat_works_until_the_key_needs_its_entry(phone, user, state_dir):
     user.apply({"chat": COUNTS}, state_dir=state_dir)
-    assert user.run("chat").word == "OK"
+    assert user.json("run", "chat", code=0)["job"] == "chat"
     user.write({"chat": COUNTS}, **phone.keys())
     assert "was: chat" in plain(user.heartbeats("validate", code=2))
     other = user.write({"job": COUNTS}, user.work / "other.yaml", **phone.keys())
