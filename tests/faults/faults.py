@@ -2,12 +2,17 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
-import sys
 import time
 
+from runner.model.causes import Cause
+from runner.store.applied import load_applied
+from runner.store.history import records_back
+from runner.wake.control import give_answer, pause, resume
 from tests.faults.world import HOUR
+from tests.testbed.user import eventually
 
 KILLS_ITSELF = """
 import os, subprocess
@@ -58,20 +63,7 @@ def start_apply(world, random, setup=""):
         name: {"cron": f"{random.randrange(60)} 4 29 2 *", "command": "true"} for name in names
     }
     world.write_file()
-    return subprocess.Popen(
-        [
-            sys.executable,
-            "-c",
-            f"{setup}\nfrom reconciler.cli import main; main()",
-            "apply",
-            "--yes",
-        ],
-        cwd=world.user.work,
-        env=world.user.env,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+    return world.start("apply", "--yes", setup=setup)
 
 
 def killed_apply(world, job, random):
@@ -136,6 +128,8 @@ def damaged_files(world, job, random):
         )
         path.unlink(missing_ok=True) if damage is None else path.write_bytes(damage)
     print("damaged", names)
+    if "history.jsonl" in names:
+        world.accounted_from[job] = world.slot + HOUR
     world.check_status_is_true(job)
     if any(name.endswith(("job.json", "jobs.json")) for name in names):
         world.wake(job).wait()
@@ -159,6 +153,114 @@ def clock_jump(world, job, random):
     return True
 
 
+def maybe_killed(random, most_steps):
+    return KILLS_ITSELF.format(steps=random.choice((random.randrange(most_steps), 1000)))
+
+
+def removed_state(world, job, random):
+    """Any one file or folder of the job's, its whole folder, or the watchdog's."""
+    world.wake(job, setup=maybe_killed(random, 44)).wait()
+    folder = world.user.folder(job)
+    wholes = [folder.path, world.user.state / "watchdog"]
+    path = random.choice(sorted(folder.path.iterdir()) + wholes * 2)
+    print("removed", path)
+    if path == folder.path:
+        # With the folder goes all knowledge of what a dead run left running.
+        world.wake(job).wait()
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+    if path in (folder.path, folder.history):
+        world.accounted_from[job] = world.slot + HOUR
+    world.check_status_is_true(job)
+    if path in (folder.path, folder.job):
+        assert world.start("status").wait() == 1, "a job that cannot run is not shown as failing"
+    world.converge()
+    return True
+
+
+def changed_while_late(world, job, random):
+    """Its schedule is edited, it is renamed and back, or it is paused and resumed."""
+    world.slot += random.randint(1, 3) * HOUR
+    keys, way = world.jobs[job], random.choice(("edit", "rename", "pause"))
+    print(way)
+    if way == "pause":
+        assert [world.start(verb, job).wait() for verb in ("pause", "resume")] == [0, 0]
+        return True
+    if way == "edit":
+        is_cron = keys.pop("cron", None)
+        keys |= {"every": "1h"} if is_cron else {"cron": keys.pop("every") and "0 * * * *"}
+    else:
+        world.jobs["other"] = world.jobs.pop(job) | {"was": job}
+    world.write_file()
+    world.start("apply", "--yes", setup=maybe_killed(random, 44)).wait()
+    world.wait_for_strays()
+    world.converge()
+    if way == "rename":
+        world.jobs[job] = world.jobs.pop("other") | {"was": "other"}
+        world.write_file()
+        world.converge()
+    return True
+
+
+def outage(world, job, random):
+    away = world.user.work / "away"
+    away.touch()
+    for minutes in range(0, random.choice((1, 11)), 10):
+        world.wake(job, at=world.slot + minutes * 60).wait()
+    assert not world.runs_in(world.slot, "begin", job)
+    away.unlink()
+    world.wake(job, at=world.slot + 40 * 60).wait()
+    assert len(world.runs_in(world.slot, "begin", job)) == 1, "an outage cost the slot's work"
+    return True
+
+
+def edit_during_a_run(world, _, random):
+    note, words = world.user.work / "notes" / "note", f"by hand at {world.slot}"
+    note.write_text(f"first at {world.slot}\n")
+    runner = world.wake("reader", setup=maybe_killed(random, 44))
+    eventually(lambda: runner.poll() is not None or f"{world.slot}" in world.text_of("read"), 60)
+    landed = runner.poll() is None
+    note.write_text(f"{words}\n")
+    runner.wait()
+    world.wake("reader", at=world.slot + HOUR).wait()
+    assert words in world.text_of("read"), "a person's edit was lost"
+    return landed
+
+
+def killed_in_a_chain(world, _, random):
+    """The upstream, or the follower, which is held until then so that it can be struck."""
+    up, down = world.user.folder("up"), world.user.folder("down")
+    if strikes_follower := random.random() < 0.5:
+        pause(down, load_applied(down), world.slot)
+    world.wake("up", setup="" if strikes_follower else maybe_killed(random, 50)).wait()
+    resume(down, load_applied(down), world.slot)
+    world.wake("down", setup=maybe_killed(random, 44)).wait()
+    for name in ("up", "down"):
+        world.wake(name, at=world.slot + 1200).wait()
+        world.wait_for_strays()
+    for worked in (run for run in records_back(up) if run.cause == Cause.DONE):
+        served = [run for run in records_back(down) if f"after-{worked.id}" in run.triggers]
+        [began] = (run for run in served if run.began_work)
+        times = world.text_of("followed").count(worked.id)
+        assert times == 1 or (times, began.word) == (0, "FAIL"), f"followed {times} times"
+    return True
+
+
+def killed_answer(world, _, random):
+    folder, words = world.user.folder("asker"), f"yes at {world.slot}"
+    world.wake("asker", setup=maybe_killed(random, 44)).wait()
+    world.wake("asker").wait()
+    assert words not in world.text_of("answers")
+    answer = give_answer(folder, words, world.slot + 60)
+    wakes = [world.wake("asker", at=world.slot + 60, setup=maybe_killed(random, 44)) for _ in "ab"]
+    for wake in wakes:
+        wake.wait()
+    world.wake("asker", at=world.slot + 1200).wait()
+    [began] = (run for run in records_back(folder) if answer.id in run.triggers and run.began_work)
+    times = world.text_of("answers").count(words)
+    assert times == 1 or (times, began.word) == (0, "FAIL"), f"answered {times} times"
+    return True
+
+
 WEIGHTS = {
     killed_run: 36,
     killed_apply: 12,
@@ -167,4 +269,10 @@ WEIGHTS = {
     concurrent_wakes: 8,
     damaged_files: 17,
     clock_jump: 10,
+    removed_state: 12,
+    changed_while_late: 8,
+    outage: 6,
+    edit_during_a_run: 4,
+    killed_in_a_chain: 10,
+    killed_answer: 8,
 }

@@ -36,6 +36,7 @@ def strike(world, fault, random):
     world.check_next_slot_runs(job)
     world.check_no_false_ok(job)
     world.check_no_slot_twice(job)
+    world.check_every_slot_is_accounted_for(job)
     return landed
 
 

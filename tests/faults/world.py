@@ -1,4 +1,4 @@
-"""A user with two hourly jobs, a crontab shared with strangers, and what must stay true.
+"""A user with hourly jobs, a crontab shared with strangers, and what must stay true.
 
 The jobs write down when they begin and end, away from the disk that gets filled. The checks go
 by that witness, never by the runner's own account.
@@ -7,6 +7,7 @@ by that witness, never by the runner's own account.
 import contextlib
 import re
 import subprocess
+import sys
 import time
 from collections import Counter
 from datetime import datetime
@@ -14,6 +15,8 @@ from datetime import datetime
 import psutil
 
 from reconciler.jobs.status import status_of
+from runner.model.record import Record, Release, unpacked
+from runner.store.history import events_back
 from tests.testbed.runners import job_processes, stand_in_claude, start_runner, start_sweep
 from tests.testbed.user import eventually
 
@@ -36,6 +39,13 @@ echo "end $HEARTBEAT_JOB $HEARTBEAT_RUN_ID" >>witness
 """
 
 
+SERVER_DOWN = "[ ! -e away ] || exit 127"
+API_DOWN = """
+[ ! -e away ] || { echo '{"type": "result", "subtype": "success", "is_error": true,
+  "api_error_status": 529, "total_cost_usd": 0}' | tr -d '\\n'; echo; exit 1; }"""
+FOLLOWS = 'cat "$HEARTBEAT_CHANGES" >>followed; sleep 0.05'
+
+
 def hour_of(run_id):
     return int(datetime.strptime(run_id[:15], "%Y%m%d-%H%M%S").timestamp()) // HOUR * HOUR
 
@@ -46,13 +56,23 @@ class World:
         self.slot = (int(time.time()) // HOUR + 48) * HOUR
         """The present, as the runners are told it."""
         common = {"timezone": "UTC", "pause_after": 0, "notify_command": "true"}
-        agent = stand_in_claude(user, f'echo "$init"{WORK}echo "$result"')
+        agent = stand_in_claude(user, f'echo "$init"{API_DOWN}{WORK}echo "$result"')
         del agent["at"]
         self.jobs = {
-            "shell": common | {"every": "1h", "command": WORK},
+            "shell": common | {"every": "1h", "command": WORK, "precheck": SERVER_DOWN},
             # A killed run is charged its cap, and a day of those must not spend the day's budget.
             "agent": agent | common | {"every": "1h", "budget": {"run": 0.25}},
         }
+        hourly = common | {"every": "1h"}
+        self.jobs |= {
+            "reader": hourly | {"watch": "notes/*", "command": "cat notes/* >>read; sleep 0.2"},
+            "up": hourly | {"command": "true"},
+            "down": common | {"after": "up", "command": FOLLOWS},
+            "asker": hourly | {"approval": True, "command": 'echo "$HEARTBEAT_ANSWER" >>answers'},
+        }
+        self.accounted_from = dict.fromkeys(JOBS, self.slot + HOUR)
+        """A fault that takes the history away takes what it accounted for."""
+        (user.work / "notes").mkdir()
         self.extras = {}
         (user.work / "witness").touch()
         subprocess.run(["crontab", "-"], input=FOREIGN, check=True)
@@ -65,6 +85,24 @@ class World:
     def wake(self, job, at=None, setup=""):
         folder, quiet = self.user.folder(job).path, subprocess.DEVNULL
         return start_runner(self.user, folder, at=at or self.slot, setup=setup, stderr=quiet)
+
+    def start(self, *arguments, setup=""):
+        """The `heartbeats` command, a minute after the present slot."""
+        clock = f"import time; real, shift = time.time, {self.slot + 60} - time.time()\n"
+        clock += "time.time = lambda: real() + shift"
+        code = f"{clock}\n{setup}\nfrom reconciler.cli import main; main()"
+        return subprocess.Popen(
+            [sys.executable, "-c", code, *arguments],
+            cwd=self.user.work,
+            env=self.user.env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def text_of(self, name):
+        path = self.user.work / name
+        return path.read_text() if path.exists() else ""
 
     def sweep(self):
         return start_sweep(self.user, at=self.slot, stderr=subprocess.DEVNULL)
@@ -108,6 +146,16 @@ class World:
         twice = [time.ctime(slot) for slot, count in served.items() if count > 1]
         assert not twice, f"slot served twice: {twice}"
 
+    def check_every_slot_is_accounted_for(self, job):
+        known = set()
+        for event in events_back(self.user.folder(job)):
+            if isinstance(event, Release):
+                known.update(unpacked(event.passed))
+            elif isinstance(event, Record):
+                known.update(unpacked(event.missed), [] if event.is_aside else [event.slot])
+        lost = set(range(self.accounted_from[job], self.slot + 1, HOUR)) - known
+        assert not lost, f"no trace of {[time.ctime(slot) for slot in sorted(lost)]}"
+
     def check_no_process_left(self):
         deadline = time.monotonic() + 10
         while (left := job_processes(self.user)) and time.monotonic() < deadline:
@@ -120,7 +168,7 @@ class World:
         assert theirs == FOREIGN, f"foreign entry harmed: {theirs}"
 
     def converge(self):
-        self.user.apply()
+        assert self.start("apply", "--yes").wait() == 0, self.user.heartbeats("plan", code=None)
         wanted = {*self.jobs, *self.extras}
         live = re.findall(r"(?m)^[^#\n].*# \[heartbeat-(\S+)\]$", self.crontab().decode())
         folders = {path.parent.name for path in self.user.state.glob("jobs/*/job.json")}
