@@ -56,14 +56,14 @@ def killed_run(world, job, random):
     return landed
 
 
-def start_apply(world, random, setup=""):
+def start_apply(world, random, setup="", **how):
     """Of a file in which some other jobs have come, gone or moved."""
     names = random.sample(("rep", "rep-weekly", "rep2", "notes"), random.randrange(5))
     world.extras = {
         name: {"cron": f"{random.randrange(60)} 4 29 2 *", "command": "true"} for name in names
     }
     world.write_file()
-    return world.start("apply", "--yes", setup=setup)
+    return world.start("apply", "--yes", setup=setup, **how)
 
 
 def killed_apply(world, job, random):
@@ -93,7 +93,9 @@ def full_disk_in_a_run(world, job, random):
 
 def full_disk_in_an_apply(world, job, random):
     world.disk.fill(pages_left=random.randrange(8))
-    assert start_apply(world, random).wait() in (0, 2)
+    apply = start_apply(world, random, errors=subprocess.PIPE)
+    assert b"Traceback" not in apply.communicate()[1]
+    assert apply.returncode in (0, 1, 2)  # 1: applied, but its check could not report
     world.check_foreign_entries()
     world.disk.empty()
     world.converge()

@@ -86,7 +86,7 @@ class World:
         folder, quiet = self.user.folder(job).path, subprocess.DEVNULL
         return start_runner(self.user, folder, at=at or self.slot, setup=setup, stderr=quiet)
 
-    def start(self, *arguments, setup=""):
+    def start(self, *arguments, setup="", errors=subprocess.DEVNULL):
         """The `heartbeats` command, a minute after the present slot."""
         clock = f"import time; real, shift = time.time, {self.slot + 60} - time.time()\n"
         clock += "time.time = lambda: real() + shift"
@@ -96,7 +96,7 @@ class World:
             cwd=self.user.work,
             env=self.user.env,
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            stderr=errors,
             start_new_session=True,
         )
 
