@@ -200,6 +200,7 @@ def changed_while_late(world, job, random):
         world.jobs[job] = world.jobs.pop("other") | {"was": "other"}
         world.write_file()
         world.converge()
+        del world.jobs[job]["was"]
     return True
 
 
