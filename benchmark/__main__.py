@@ -23,7 +23,7 @@ GROUPS = {
     "import": commands.checks_and_import,
     "cron": commands.scheduler,
     "systemd": commands.scheduler,
-    "ui": browser.overview,
+    "ui": browser.pages,
     "model": model.bytes_sent,
 }
 SANDBOXED = ("cron", "systemd")

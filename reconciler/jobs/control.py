@@ -129,9 +129,15 @@ def wait_for_run(job: AppliedJob, run_id: str, start: Starter = through_schedule
     return record
 
 
-def stop(folder: JobFolder) -> Record | None:
-    """The run that was going, or None if none was. A deleted job has runs too."""
-    if (run := current_run(folder)) is None:
+def stop(folder: JobFolder, only: str | None = None) -> Record | None:
+    """The run that was going, or None if none was. A deleted job has runs too.
+
+    `only` is the id of the run that is meant. Any other is left alone.
+    """
+    run = current_run(folder)
+    if only and (found := run or load_state(folder, None).running) and found.id != only:
+        return None
+    if run is None:
         return bury(folder)
 
     def has_stopped() -> bool:

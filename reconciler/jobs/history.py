@@ -3,12 +3,12 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
-from itertools import chain, groupby, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from reconciler.errors import CannotProceed
-from runner.model import BadReceipt, Cause, Receipt, Record, one_line
+from runner.model import BadReceipt, Cause, Event, Hold, Receipt, Record, Release, one_line
 from runner.store import JobFolder, RunFolder, load_state, read_receipt, read_text, records_back
 
 LATEST = "latest"
@@ -50,11 +50,25 @@ def latest_with_work(folder: JobFolder) -> Record:
     return (with_folder and next(with_folder, None)) or find_record(folder, LATEST)
 
 
-def stretches(folder: JobFolder, count: int, until: str | None = None) -> list[list[Record]]:
-    """Runs no later than `until`, newest first. A day's quiet runs in a row are one stretch."""
-    wanted = (record for record in records_back(folder) if until is None or record.time <= until)
-    groups = groupby(wanted, lambda run: run.time[:10] if run.cause == Cause.QUIET else run)
-    return [list(group) for _, group in islice(groups, count)]
+def instant_of(event: Event) -> float:
+    match event:
+        case Record():
+            return event.instant
+        case Hold():
+            return event.since
+        case Release():
+            return event.at
+
+
+def stretches(events: Iterable[Event]) -> Iterator[list[Event]]:
+    """A day's quiet runs in a row are one stretch. Any other event is one by itself."""
+
+    def key(event: Event) -> object:
+        if isinstance(event, Record) and event.cause == Cause.QUIET:
+            return event.time[:10]
+        return object()
+
+    return (list(group) for _, group in groupby(events, key))
 
 
 def transcript_as_it_grows(folder: JobFolder, run_id: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from zlib import crc32
 from reconciler.config.find import path_named
 from reconciler.config.home import default_state_dir
 from runner.model import Applied
-from runner.store import Damaged, Index, JobFolder, load_applied, load_deleted, load_index
+from runner.store import Damaged, Index, JobFolder, load_applied, load_deleted, readable_index
 
 
 class RemovedJob(NamedTuple):
@@ -24,7 +24,7 @@ def removed_jobs(home: Path, file: Path | None = None) -> dict[str, RemovedJob]:
     The key is the name to ask for: the job's own, with a suffix if another job has that. What a
     move to another `state_dir` left behind is a copy, and would count the same runs twice.
     """
-    index, found = load_index(home), dict[str, RemovedJob]()
+    index, found = readable_index(home), dict[str, RemovedJob]()
     if not (retired := sorted(_retired(home, index), key=_last_change, reverse=True)):
         return {}
     names, seen = {job.applied.job.name for job in retired}, set[Hashable]()

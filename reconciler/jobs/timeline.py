@@ -1,16 +1,29 @@
 """A job's week as counts of marks. A mark is a run, or a slot that passed without one."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import takewhile
 from pathlib import Path
 
+from reconciler.jobs.history import instant_of
 from reconciler.jobs.status import JobStatus
-from runner.model import Applied, Cause, JobState, Record, Release, Word, overdue, unpacked
-from runner.store import JobFolder, events_back, load_state
+from runner.model import (
+    Cause,
+    Event,
+    Hold,
+    JobState,
+    Record,
+    Release,
+    Slots,
+    Word,
+    in_zone_of,
+    overdue,
+)
+from runner.store import JobFolder, events_back, load_state, skim_back
 
 DAYS = 7
 
@@ -23,6 +36,7 @@ class Mark(StrEnum):
     MISSED = "missed"
     WORKED = "worked"
     SKIPPED = "skipped"
+    PAUSED = "paused"
     QUIET = "quiet"
 
 
@@ -41,28 +55,38 @@ class Week:
     def period_at(self, instant: float) -> int:
         return bisect_right(self._instants, instant) - 1
 
-    def marks(self, status: JobStatus) -> dict[int, Counter[Mark]]:
-        """For each period that had any, how many of each kind."""
-        periods = defaultdict[int, Counter[Mark]](Counter)
-        if status.applied:
-            history = status.folder.history
-            version = (
-                (history.stat().st_size, history.stat().st_mtime) if history.exists() else None
-            )
-            stored = _stored(status.folder.path, self._instants, version, status.record)
-            unstored = _counted(self._unstored(status, status.applied), self._instants)
-            for (period, mark), count in (stored + unstored).items():
-                periods[period][mark] = count
+    def marks(self, folder: JobFolder, status: JobStatus | None) -> dict[int, dict[Mark, int]]:
+        """For each period that had any, how many of each kind. A removed job has no status."""
+        counts = _stored(folder.path, self._instants, _version(folder), status and status.record)
+        if status and (extra := list(self._unstored(status))):
+            counts = counts + _counted(extra, self._instants)
+        periods = defaultdict[int, dict[Mark, int]](dict)
+        for (period, mark), count in counts.items():
+            periods[period][mark] = count
         return periods
 
-    def _unstored(self, status: JobStatus, applied: Applied) -> Iterator[tuple[float, Mark]]:
-        if status.state == JobState.LATE:
-            state = load_state(status.folder, applied.job.schedule)
-            yield from ((slot, Mark.MISSED) for slot in overdue(applied, state, self.now))
+    def _unstored(self, status: JobStatus) -> Iterator[tuple[Mark, Iterable[float]]]:
+        if missed := unlogged_misses(status, self.now):
+            yield Mark.MISSED, missed
         if status.state == JobState.RUNNING:
-            yield self.now, Mark.RUNNING
+            yield Mark.RUNNING, [self.now]
         elif status.record and status.record.ended is None:
-            yield status.record.started, Mark.FAILED
+            yield Mark.FAILED, [status.record.started]
+
+
+def unlogged_misses(status: JobStatus, now: float) -> list[int]:
+    """While nothing wakes a job, nothing adds its misses to its history."""
+    if status.state != JobState.LATE or not (applied := status.applied):
+        return []
+    with in_zone_of(applied.recorded.environment):
+        return overdue(applied, load_state(status.folder, applied.job.schedule), now)
+
+
+def events_within(folder: JobFolder, since: float, until: float) -> Iterator[Event]:
+    """What the marks of that time stand for, newest first."""
+    for event in takewhile(lambda each: instant_of(each) >= since, events_back(folder)):
+        if any(since <= instant < until for instant in _drawn(event, since)[1]):
+            yield event
 
 
 def mark_of(record: Record) -> Mark:
@@ -85,22 +109,54 @@ def _stored(folder: Path, starts: tuple[float, ...], *version: object) -> Counte
     return _counted(_marks_since(JobFolder(folder), starts[0]), starts)
 
 
-def _marks_since(folder: JobFolder, since: float) -> Iterator[tuple[float, Mark]]:
-    """Missed slots are recorded when the computer is back, but belong where they were due."""
-    for event in events_back(folder):
-        if isinstance(event, Release):
-            yield from ((slot, Mark.SKIPPED) for slot in unpacked(event.passed))
-        elif isinstance(event, Record) and (event.missed or not event.is_aside):
-            if event.instant < since:
-                return
-            instants = unpacked(event.missed) if event.missed else [event.instant]
-            yield from ((instant, mark_of(event)) for instant in instants)
+def _version(folder: JobFolder) -> tuple[int, float] | None:
+    try:
+        found = folder.history.stat()
+    except FileNotFoundError:
+        return None
+    return found.st_size, found.st_mtime
+
+
+def _marks_since(folder: JobFolder, since: float) -> Iterator[tuple[Mark, Iterable[float]]]:
+    instants = defaultdict[Mark, list[float]](list)
+    for quiet, done, others in skim_back(folder):
+        instants[Mark.QUIET] += quiet
+        instants[Mark.WORKED] += done
+        for mark, when in (_drawn(event, since) for event in others):
+            instants[mark] += when
+        if min([*quiet, *done, *map(instant_of, others)], default=since) < since:
+            break
+    yield from instants.items()
+
+
+def _drawn(event: Event, since: float) -> tuple[Mark, Iterable[float]]:
+    """Slots that passed are recorded afterwards, but belong where they were due."""
+    match event:
+        case Record() if event.missed:
+            return Mark.MISSED, _slots_since(event.missed, since)
+        case Record():
+            return mark_of(event), () if event.is_aside else (event.instant,)
+        case Release():
+            return Mark.PAUSED, _slots_since(event.passed, since)
+        case Hold():
+            return Mark.PAUSED, ()
+
+
+def _slots_since(slots: Slots, since: float) -> Iterator[int]:
+    for first, last, step in slots:
+        series = range(first, last + 1, step)
+        yield from series[bisect_left(series, since) :]
 
 
 def _counted(
-    marks: Iterable[tuple[float, Mark]], starts: Sequence[float]
+    marks: Iterable[tuple[Mark, Iterable[float]]], starts: Sequence[float]
 ) -> Counter[tuple[int, Mark]]:
-    end = starts[-1] + (starts[-1] - starts[-2])
+    bounds = [*starts, starts[-1] + (starts[-1] - starts[-2])]
     return Counter(
-        (bisect_right(starts, at) - 1, mark) for at, mark in marks if starts[0] <= at < end
+        {
+            (after - 1, mark): count
+            for mark, instants in marks
+            for after, count in Counter(map(partial(bisect_right, bounds), instants)).items()
+            if 0 < after < len(bounds)
+        }
     )

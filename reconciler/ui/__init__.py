@@ -1,1 +1,1 @@
-"""The browser page. It shows and does what the commands do, and stores nothing."""
+"""The browser page. It shows and does what the commands do, and stores only unsaved text."""

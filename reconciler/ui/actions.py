@@ -8,7 +8,7 @@ import time
 from flask import Blueprint, Response, request
 
 from reconciler.jobs import control
-from reconciler.jobs.lookup import AppliedJob, job_named
+from reconciler.jobs.lookup import AppliedJob, folder_named, job_named
 from reconciler.ui.scope import in_turn, scope
 from runner.wake.control import current_run, pause, resume
 
@@ -21,12 +21,16 @@ def run(name: str) -> Response:
     return _answer(f"Started {name}: run {run_id}.")
 
 
-@pages.post("/jobs/<name>/stop")
-def stop(name: str) -> Response:
-    folder = _job(name).folder
+@pages.post("/jobs/<name>/runs/<run_id>/stop")
+def stop(name: str, run_id: str) -> Response:
+    """The page may be seconds old, and a later run is not the one that the person saw."""
+    home, file = scope()
+    folder = folder_named(home, name, file)
     # With no run to wait for, it takes the job's lock to clear up after a dead one.
-    line = control.stop(folder) if current_run(folder) else in_turn(control.stop)(folder)
-    return _answer(f"Stopped {name}." if line else "The run had ended already.")
+    stop_it = control.stop if current_run(folder) else in_turn(control.stop)
+    if stop_it(folder, run_id):
+        return _answer(f"Stopped {name}: run {run_id}.")
+    return _answer(f"Run {run_id} had ended already, so nothing was stopped.")
 
 
 @pages.post("/jobs/<name>/pause")

@@ -1,7 +1,6 @@
 """The strip of marks, the budget meter and the chart of spend, as what a template draws."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import lru_cache
@@ -11,7 +10,7 @@ from markupsafe import Markup
 
 from reconciler.jobs.status import JobStatus
 from reconciler.jobs.timeline import Mark, Week, leading_mark
-from runner.store import load_ledger
+from runner.store import JobFolder, load_ledger
 
 SPEND_DAYS = 30
 Counts = tuple[tuple[Mark, int], ...]
@@ -33,9 +32,9 @@ class Strips:
             for start in week.starts[: week.period_at(now) + 1]
         ]
 
-    def of(self, status: JobStatus, job_url: str) -> Strip:
+    def of(self, folder: JobFolder, status: JobStatus | None, job_url: str) -> Strip:
         try:
-            periods = self.week.marks(status)
+            periods = self.week.marks(folder, status)
         except OSError:
             periods = {}  # The job's state says why.
         marks, totals = ["<i></i>"] * len(self._labels), dict.fromkeys(Mark, 0)
@@ -43,7 +42,7 @@ class Strips:
         for period, counts in periods.items():
             if period < len(marks):
                 (when, label), (kind, words) = self._labels[period], _told(tuple(counts.items()))
-                link = f'href="{url}/at/{when}" title="{label}: {words}"'
+                link = f'href="{url}/at/{when}#history" title="{label}: {words}"'
                 marks[period] = f'<a class="beat {kind}" {link} tabindex="-1"></a>'
             for kind, count in counts.items():
                 totals[kind] += count
@@ -79,11 +78,19 @@ def meters(status: JobStatus) -> list[Meter]:
     ]
 
 
-def spend_by_day(statuses: Iterable[JobStatus], now: float) -> dict[date, float]:
+class Spend(NamedTuple):
+    by_day: dict[date, float]
+    this_month: float
+
+
+def spend_of(folders: Iterable[JobFolder], now: float) -> Spend:
     days = [date.fromtimestamp(now) - timedelta(back) for back in reversed(range(SPEND_DAYS))]
-    keys, spent = [day.isoformat() for day in days], Counter[str]()
-    for status in statuses:
+    ledgers = []
+    for folder in folders:
         with contextlib.suppress(OSError):
-            ledger = load_ledger(status.folder).days
-            spent.update({key: ledger[key] for key in keys if key in ledger})
-    return {day: spent[key] for day, key in zip(days, keys, strict=True)}
+            ledgers.append(load_ledger(folder))
+    keys = {day: day.isoformat() for day in days}
+    return Spend(
+        {day: sum(ledger.days.get(key, 0) for ledger in ledgers) for day, key in keys.items()},
+        sum(ledger.in_month(now) for ledger in ledgers),
+    )

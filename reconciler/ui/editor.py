@@ -1,121 +1,115 @@
-"""Editing the file. Whatever goes wrong with a save, the typed text comes back."""
+"""Editing the file. The page sends its text with the text that it began from, and never leaves
+until that is saved. When the file has changed meanwhile, it gets the new text to merge with."""
 
-import re
-from difflib import unified_diff
 from pathlib import Path
-from secrets import token_hex
+from typing import TypedDict
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response
 
-from reconciler.config.config import digest_of
-from reconciler.config.document import decode, encoding_of
-from reconciler.config.load import parse, read
-from reconciler.config.problems import InvalidFile, LineProblem, Problems
-from reconciler.config.written_secrets import without_secrets
+from reconciler.config.find import new_file_path
+from reconciler.config.load import parse
+from reconciler.config.problems import InvalidFile, LineProblem
 from reconciler.editing.save import save
+from reconciler.editing.starter import write_starter
 from reconciler.errors import CannotProceed
+from reconciler.ui.drafts import Draft, Drafts
+from reconciler.ui.file_text import LINE_BREAK, FileText
 from reconciler.ui.scope import in_turn, scope
 
-_LINE_BREAK = re.compile(r"\r\n?|\n")
-
-_COVERS: dict[str, str] = {}
-"""What stands in the editor for each secret that is written out. It is put back before a save."""
-
 pages = Blueprint("editor", __name__)
+
+
+class Answer(TypedDict, total=False):
+    findings: str
+    draft: str
+    """The key under which the text is kept."""
+    disk: str
+    """The file's text, if that is no longer the base."""
+    refusal: str
+    plan: str
+    """Where to go, now that it is saved."""
 
 
 @pages.get("/file")
 @in_turn
 def edit() -> str:
-    path = scope().chosen_file()
-    data = read(path)
-    return _page(path, _text(data, path), digest_of(data), _problems(data, path))
-
-
-@pages.post("/file/check")
-@in_turn
-def check() -> str:
-    path = scope().chosen_file()
-    on_disk = _on_disk(path)
-    return render_template(
-        "findings.html",
-        problems=_problems(_typed(like=on_disk), path),
-        has_changed=digest_of(on_disk) != request.form["base"],
-    )
-
-
-@pages.post("/file")
-@in_turn
-def submit() -> Response | tuple[str, int]:
-    """`base` is the digest of what the user began from, `merged` of what they were shown since."""
-    text, base = _LINE_BREAK.sub("\n", _form_text()), request.form["base"]
-    path, problems = Path(request.args.get("file", "")), list[LineProblem]()
-    try:
-        path = scope().chosen_file()
-        on_disk = _on_disk(path)
-        data, digest = _typed(like=on_disk), digest_of(on_disk)
-        problems = _problems(data, path)
-        if text != (current := _text(on_disk, path)):
-            if digest not in (base, request.form.get("merged")):
-                lines = _covered(current).split("\n"), _covered(text).split("\n")
-                conflict = list(unified_diff(*lines, lineterm="", n=2))[2:]
-                return _page(path, text, base, problems, conflict=conflict, seen=digest), 409
-            if not problems:
-                save(path, data, expected=on_disk)
-        if problems:
-            return _page(path, text, digest, problems, refusal="The file has problems."), 422
-    except CannotProceed as error:
-        return _page(path, text, base, problems, refusal=str(error)), 409
-    return redirect(url_for("plan.show", file=path), 303)
-
-
-def _page(path: Path, text: str, base: str, problems: list[LineProblem], **trouble: object) -> str:
+    path, home = scope().chosen_file(), scope().home
+    file, drafts = FileText(path, home), Drafts(home, path)
+    while (kept := drafts.newest()) and kept.text == file.text:
+        drafts.drop(kept.key)
+    draft = kept or Draft(file.text, file.text)
     return render_template(
         "editor.html",
         file=str(path),
         files=scope().files(),
-        text=_covered(text),
-        base=base,
-        problems=problems,
-        has_changed=False,
-        **{"conflict": None, "refusal": None} | trouble,
+        draft=draft,
+        key=kept.key if kept else "",
+        problems=_problems(file, draft.text, path),
+        has_changed=draft.base != file.text,
     )
 
 
-def _covered(text: str) -> str:
-    return without_secrets(
-        text, lambda value: _COVERS.setdefault(value, f"[hidden {token_hex(4)}]")
-    )
+@pages.post("/file/check")
+@in_turn
+def check() -> Answer:
+    path, draft = scope().chosen_file(), _sent()
+    key = _keep(path, draft)
+    file = FileText(path, scope().home)
+    return _answer(file, draft, _problems(file, draft.text, path)) | key
 
 
-def _form_text() -> str:
-    text = request.form["text"]
-    for value, cover in _COVERS.items():
-        text = text.replace(cover, value)
-    return text
+@pages.post("/file")
+@in_turn
+def submit() -> Answer:
+    path, draft = scope().chosen_file(), _sent()
+    file = FileText(path, scope().home)
+    problems = _problems(file, draft.text, path)
+    answer = _answer(file, draft, problems)
+    if "disk" not in answer:
+        try:
+            if problems:
+                raise CannotProceed("The file has problems.")
+            if draft.text != file.text:
+                save(path, file.as_bytes(draft.text), expected=file.data)
+        except CannotProceed as error:
+            answer["refusal"] = str(error)
+        else:
+            Drafts(scope().home, path).drop(request.form["draft"])
+            return answer | {"draft": "", "plan": url_for("plan.show", file=path)}
+    return answer | _keep(path, draft)
 
 
-def _on_disk(path: Path) -> bytes:
-    return read(path) if path.exists() else b""
+@pages.post("/file/starter")
+@in_turn
+def begin() -> Response:
+    write_starter(path := new_file_path(None))
+    return redirect(url_for("editor.edit", file=path.resolve()), 303)
 
 
-def _text(data: bytes, path: Path) -> str:
-    return _LINE_BREAK.sub("\n", decode(data, Problems(path)))
+def _sent() -> Draft:
+    return Draft(*(LINE_BREAK.sub("\n", request.form[name]) for name in Draft._fields))
 
 
-def _typed(like: bytes) -> bytes:
-    """A browser sends UTF-8 with CRLF. The file keeps its own encoding, mark and line ends."""
-    encoding = encoding_of(like)
-    old = like.decode(encoding, "replace")
-    mark, first_break = "\ufeff" if old.startswith("\ufeff") else "", _LINE_BREAK.search(old)
-    text = _LINE_BREAK.sub(first_break[0] if first_break else "\n", _form_text())
-    return (mark + text).encode(encoding)
-
-
-def _problems(data: bytes, path: Path) -> list[LineProblem]:
+def _keep(path: Path, draft: Draft) -> Answer:
+    """On a full disk the answer has no key, and the page asks before it is left."""
     try:
-        parse(data, path)
+        return {"draft": Drafts(scope().home, path).keep(draft, request.form["draft"])}
+    except OSError:
+        return {}
+
+
+def _answer(file: FileText, draft: Draft, problems: list[LineProblem]) -> Answer:
+    has_changed = file.text not in (draft.base, draft.text)
+    findings = render_template("findings.html", problems=problems, has_changed=has_changed)
+    return {"findings": findings, "disk": file.text} if has_changed else {"findings": findings}
+
+
+def _problems(file: FileText, text: str, path: Path) -> list[LineProblem]:
+    if lost := file.lost_covers(text):
+        return lost
+    try:
+        parse(file.as_bytes(text), path)
     except InvalidFile as invalid:
         return invalid.problems
     return []

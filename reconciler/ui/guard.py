@@ -2,11 +2,13 @@
 
 import secrets
 
-from flask import Response, redirect, request
+from flask import Response, redirect, render_template, request
 from werkzeug.wrappers import Response as Answer
 
 LOOPBACK = "127.0.0.1"
 COOKIE = "heartbeats"
+PUBLIC_SHEET = "/base.css"
+"""For the page that refuses a visitor, who must not learn the path of the others."""
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -44,15 +46,27 @@ class Guard:
         """None lets the request through."""
         host, origin = request.headers.get("Host"), request.headers.get("Origin")
         if host not in (f"{LOOPBACK}{self._port}", f"localhost{self._port}"):
-            return _refusal("This page is not served under that host name.")
+            return _refusal(
+                f"This page is served only as {LOOPBACK} or localhost, on its own port."
+            )
         if origin != f"http://{host}" and (origin or request.method not in ("GET", "HEAD")):
             return _refusal("This page takes requests only from itself.")
-        if request.path == "/" and self._redeem(request.args.get("token", "")):
+        if request.path == PUBLIC_SHEET:
+            return None
+        if request.path == "/" and "token" in request.args:
+            if not self._redeem(request.args["token"]):
+                return _refusal(
+                    "This token has been used up, is incomplete, or is from an earlier start. "
+                    "Open the whole address that `heartbeats ui` printed last."
+                )
             answer = redirect(f"{self.root}/", 303)
             answer.set_cookie(COOKIE, self._cookie, path=self.root, httponly=True, samesite="Lax")
             return answer
         if not _matches(request.cookies.get(COOKIE, ""), self._cookie):
-            return _refusal("Open the address that `heartbeats ui` printed, with its token.")
+            return _refusal(
+                "Open the address that `heartbeats ui` printed last, with its token. "
+                "Each start has a new one."
+            )
         return None
 
     def _redeem(self, token: str) -> bool:
@@ -72,4 +86,4 @@ def _matches(given: str, secret: str) -> bool:
 
 
 def _refusal(text: str) -> Response:
-    return Response(f"{text}\n", 403, mimetype="text/plain")
+    return Response(render_template("refused.html", text=text, sheet=PUBLIC_SHEET), 403)

@@ -1,158 +1,155 @@
-"""The pages that show: all jobs, one job, one run."""
+"""The page of one job, applied or removed, with its history."""
 
+import math
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from itertools import groupby, takewhile
+from itertools import dropwhile, islice
+from typing import NamedTuple
 
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response
 
-from reconciler.jobs.history import past_run, stretches
-from reconciler.jobs.lookup import folder_named, listing_named, listings
+from reconciler.jobs.history import instant_of, stretches
+from reconciler.jobs.lookup import listing_named, listings
+from reconciler.jobs.removed import removed_jobs
 from reconciler.jobs.status import JobStatus, status_of
-from reconciler.jobs.timeline import Mark, leading_mark, mark_of
-from reconciler.jobs.unapplied import unapplied
-from reconciler.ui.charts import Strips, meters, spend_by_day
+from reconciler.jobs.timeline import Mark, events_within, mark_of, unlogged_misses
+from reconciler.ui.charts import Strips, meters, spend_of
+from reconciler.ui.rows import next_action, stale_files
 from reconciler.ui.scope import in_turn, scope
 from reconciler.views.job import facts
-from reconciler.views.run import run_facts
-from reconciler.views.status import unapplied_in_words
-from runner.model import JobState
-from runner.store import JobFolder, load_hold, read_text, records_back, without_seals
+from runner.model import Applied, Event, Hold, JobState, Record, Release, counted, missed_record
+from runner.store import JobFolder, events_back, read_text, without_seals
 from runner.wake.control import current_run
-from runner.workers import Step, StepKind, steps_in
 
 HISTORY_ROWS = 30
-OVERVIEW_HOURS = 4
+_WORTH_OPENING = (Mark.RUNNING, Mark.FAILED, Mark.WORKED)
 
 pages = Blueprint("jobs", __name__)
 
 
-@pages.get("/")
-@in_turn
-def overview() -> str:
-    (home, file), now = scope(), time.time()
-    applied = listings(home, file).items()
-    statuses = [status_of(name, JobFolder(at.folder), now) for name, at in applied]
-    statuses.sort(key=lambda s: (not s.needs_person, not _is_troubled(s), s.job))
-    strips, urls = Strips(now, OVERVIEW_HOURS), (url_for("jobs.job", name=s.job) for s in statuses)
-    rows = [
-        (status, url, strips.of(status, url), meters(status), _action(status))
-        for status, url in zip(statuses, urls, strict=True)
-    ]
-    states, files = Counter(status.state for status in statuses), scope().files()
-    return render_template(
-        "overview.html",
-        rows=rows,
-        troubled=sum(map(_is_troubled, statuses)),
-        states=[(state, states[state]) for state in JobState if states[state]],
-        days=strips.week.days,
-        spend=spend_by_day(statuses, now),
-        this_month=sum(status.spent_this_month for status in statuses),
-        files=files,
-        stale=_stale(files, statuses, now),
-    )
+class Line(NamedTuple):
+    """Of the history: a run, quiet runs in a row, missed slots, a pause or its end."""
+
+    key: str
+    mark: Mark
+    word: str
+    when: str | float
+    text: str
+    run_id: str | None = None
+    cost: float | None = None
+
+
+class History(NamedTuple):
+    lines: list[Line]
+    extent: str | None = None
+    """Which part it is, unless it is the newest."""
+    older: float | None = None
+
+
+class Shown(NamedTuple):
+    name: str
+    folder: JobFolder
+    applied: Applied | None
+    status: JobStatus | None
+    """None for a removed job."""
+    file: str
+    scheduler: str
 
 
 @pages.get("/jobs/<name>")
 @in_turn
 def job(name: str) -> str:
-    (home, file), now = scope(), time.time()
-    listing = listing_named(home, name, file)
-    status, strips = status_of(name, JobFolder(listing.folder), now), Strips(now, hours=1)
-    until = request.args.get("until")
-    history = stretches(status.folder, HISTORY_ROWS + 1, until)
-    about = facts(status.applied, now, has_next=bool(status.next)) if status.applied else ()
-    return render_template(
-        "job.html",
-        status=status,
-        listing=listing,
-        action=_action(status),
-        is_held=bool(load_hold(status.folder)),
-        facts=list(about),
-        days=strips.week.days,
-        strip=strips.of(status, url_for("jobs.job", name=name)),
-        meters=meters(status),
-        spend=spend_by_day([status], now),
-        checkpoint=without_seals(read_text(status.folder.checkpoint) or ""),
-        history=history[:HISTORY_ROWS],
-        until=until,
-        older=history[-1][0].time if history[HISTORY_ROWS:] else None,
-        stale=_stale([listing.file], [status], now, name),
-    )
+    shown, until = _find(name), request.args.get("until", math.inf, float)
+    events = dropwhile(lambda event: instant_of(event) > until, events_back(shown.folder))
+    found = list(islice(stretches(events), HISTORY_ROWS + 1))
+    # Events of one instant stay on one page, since the next page begins at an instant.
+    older = instant_of(found[-1][0]) if found[HISTORY_ROWS:] else None
+    newer = [each for each in found if older is None or instant_of(each[0]) > older]
+    if older and not newer:
+        newer, older = found, math.nextafter(older, 0)
+    extent = None if until == math.inf else "older runs"
+    return _page(shown, History(_lines(newer), extent, older))
 
 
 @pages.get("/jobs/<name>/at/<start>/<int(min=1, max=24):hours>")
 @in_turn
-def beat(name: str, start: str, hours: int) -> Response:
-    """A mark in a strip leads to the run that it stands for, else to that part of the history."""
-    (home, file), now = scope(), time.time()
-    status = status_of(name, folder_named(home, name, file), now)
+def mark(name: str, start: str, hours: int) -> str | Response:
+    """All that a mark in a strip stands for. If that is one run, it is opened."""
+    shown, now = _find(name), time.time()
     try:
         first = datetime.fromisoformat(start)
-        since, until = str(first), str(first + timedelta(hours=hours, seconds=-1))
-    except (ValueError, OverflowError):
+        since, until = first.timestamp(), (first + timedelta(hours=hours)).timestamp()
+    except (ValueError, OverflowError, OSError):
         abort(404)
-    if since <= str(datetime.fromtimestamp(int(now))) <= until and status.state == JobState.RUNNING:
-        return redirect(url_for("jobs.run", name=name, run_id="latest"))
-    records = takewhile(lambda record: record.time >= since, records_back(status.folder))
-    shown = [run for run in (status.record, *records) if run and since <= run.time <= until]
-    leading = leading_mark(map(mark_of, shown)) if shown else None
-    if leading in (Mark.FAILED, Mark.WORKED):
-        newest = next(record for record in shown if mark_of(record) == leading)
-        return redirect(url_for("jobs.run", name=name, run_id=newest.id))
-    return redirect(url_for("jobs.job", name=name, until=until, _anchor="history"))
+    lines = _lines(stretches(events_within(shown.folder, since, until)))
+    if shown.status:
+        lines = [*_unlogged(shown.status, since, until, now), *lines]
+    if len(lines) == 1 and lines[0].run_id and lines[0].mark in _WORTH_OPENING:
+        return redirect(url_for("runs.run", name=name, run_id=lines[0].run_id))
+    extent = f"{first:%a} {first.day} {first:%b %H:%M} to {first.hour + hours:02}:00"
+    return _page(shown, History(lines, extent))
 
 
-@pages.get("/jobs/<name>/runs/<run_id>")
-@in_turn
-def run(name: str, run_id: str) -> str | Response:
+def _find(name: str) -> Shown:
     home, file = scope()
-    folder = folder_named(home, name, file)
-    going = current_run(folder)
-    past = past_run(folder, run_id)
-    if run_id != past.record.id:
-        return redirect(url_for("jobs.run", name=name, run_id=past.record.id))
+    if name not in listings(home) and (removed := removed_jobs(home, file).get(name)):
+        folder, applied = removed
+        return Shown(name, folder, applied, None, applied.file, applied.scheduler)
+    listing = listing_named(home, name, file)
+    status = status_of(name, JobFolder(listing.folder), time.time())
+    return Shown(name, status.folder, status.applied, status, listing.file, listing.scheduler)
+
+
+def _page(shown: Shown, history: History) -> str:
+    (name, folder, applied, status, file, _), now = shown, time.time()
+    strips, has_next = Strips(now, hours=1), bool(status and status.next)
     return render_template(
-        "run.html",
-        name=name,
-        run=past,
-        is_going=bool(going and going.id == run_id),
-        facts=list(run_facts(past)),
-        steps=list(_with_output_joined(steps_in(read_text(past.folder.transcript) or ""))),
+        "job.html",
+        **shown._asdict(),
+        action=status and next_action(status),
+        left_running=None if status else current_run(folder),
+        facts=list(facts(applied, now, has_next=has_next)) if applied else [],
+        days=strips.week.days,
+        strip=strips.of(folder, status, url_for("jobs.job", name=name)),
+        meters=meters(status) if status else [],
+        spend=spend_of([folder], now),
+        checkpoint=without_seals(read_text(folder.checkpoint) or ""),
+        history=history,
+        stale=stale_files([file], [status], now, name) if status else [],
     )
 
 
-def _is_troubled(status: JobStatus) -> bool:
-    return status.needs_person or bool(status.warnings)
+def _lines(found: Iterable[list[Event]]) -> list[Line]:
+    return [_line(stretch) for stretch in found]
 
 
-def _action(status: JobStatus) -> str | None:
-    """The one thing that can be done next."""
-    if status.state == JobState.RUNNING:
-        return "stop"
-    if status.state in (JobState.PAUSED, JobState.ENDED, JobState.WAITING):
-        return "resume" if load_hold(status.folder) else None
-    return "run" if status.applied else None
+def _line(stretch: list[Event]) -> Line:
+    event, oldest = stretch[0], stretch[-1]
+    key = oldest.id if isinstance(oldest, Record) else ""
+    key = f"{type(oldest).__name__}:{instant_of(oldest)}:{key}"
+    match event:
+        case Record():
+            text = event.summary
+            if stretch[1:] and isinstance(oldest, Record):
+                text += f", {len(stretch)} times since {oldest.time[11:16]}"
+            return Line(key, mark_of(event), event.word, event.time, text, event.id, event.cost)
+        case Hold():
+            return Line(key, Mark.PAUSED, event.state, event.since, event.reason)
+        case Release():
+            passed = sum(len(range(first, last + 1, step)) for first, last, step in event.passed)
+            text = f"resumed; {counted(passed, 'slot')} passed while it was paused"
+            return Line(key, Mark.PAUSED, "", event.at, text if passed else "resumed")
 
 
-def _stale(
-    files: Iterable[str], statuses: Iterable[JobStatus], now: float, job: str | None = None
-) -> list[tuple[str, str]]:
-    """Each file that differs from what was applied, with the sentence that says so."""
-    applied = {status.job: status.applied for status in statuses if status.applied}
-    return [
-        (changed.file, f"{unapplied_in_words(changed)}.")
-        for changed in unapplied(set(files), applied, scope().home, now)
-        if job is None or changed.problem or job in changed.jobs
-    ]
-
-
-def _with_output_joined(steps: Iterable[Step]) -> Iterator[Step]:
-    for kind, group in groupby(steps, lambda step: step.kind):
-        if kind == StepKind.OUTPUT:
-            yield Step(kind, "\n".join(step.text for step in group))
-        else:
-            yield from group
+def _unlogged(status: JobStatus, since: float, until: float, now: float) -> Iterator[Line]:
+    """What the strip draws and the history does not hold yet."""
+    if missed := [slot for slot in unlogged_misses(status, now) if since <= slot < until]:
+        text = missed_record(missed, "", now).summary
+        yield Line("late", Mark.MISSED, JobState.LATE, missed[0], text)
+    if (run := status.record) and run.ended is None:
+        is_going = status.state == JobState.RUNNING
+        if since <= (now if is_going else run.started) < until:
+            mark, word = (Mark.RUNNING, status.state) if is_going else (Mark.FAILED, run.word)
+            yield Line(run.id, mark, word, run.started, run.summary, run.id)

@@ -8,6 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from reconciler.jobs.timeline import mark_of
+from reconciler.ui.reports import from_markdown
 from reconciler.words import moment_in_words, short_path, when_in_words
 from runner.model import counted, dollars, printable
 from runner.model.keys import job_gates
@@ -37,6 +38,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "counted": counted,
     "dollars": dollars,
     "kind": mark_of,
+    "markdown": from_markdown,
     "moment": moment,
     "when": when_in_words,
     "short_path": short_path,

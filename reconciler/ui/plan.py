@@ -2,8 +2,10 @@
 
 import time
 from pathlib import Path
+from secrets import token_hex
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, abort, redirect, render_template, request, url_for
+from werkzeug.wrappers import Response
 
 from reconciler.config.load import load
 from reconciler.errors import CannotProceed
@@ -11,7 +13,10 @@ from reconciler.planning.apply import apply_shown
 from reconciler.planning.plan import Plan, make_plan
 from reconciler.planning.proof import prove_applied
 from reconciler.ui.scope import in_turn, scope
-from reconciler.views.plan import applied_summary, change_in_words, remarks, summary
+from reconciler.views.plan import Sentence, applied_summary, change_in_words, remarks, summary
+
+_OUTCOMES: dict[str, list[Sentence]] = {}
+"""What each apply did. It has an address of its own, so that a reload asks for nothing again."""
 
 pages = Blueprint("plan", __name__)
 
@@ -24,7 +29,7 @@ def show() -> str:
 
 @pages.post("/plan")
 @in_turn
-def apply() -> str | tuple[str, int]:
+def apply() -> Response | tuple[str, int]:
     path, seen = scope().chosen_file(), list[Plan]()
 
     def look() -> Plan:
@@ -35,8 +40,15 @@ def apply() -> str | tuple[str, int]:
         pending = apply_shown(look, scope().home, request.form["digest"])
     except CannotProceed as error:
         return _page(path, refusal=str(error)), 409
-    outcome = applied_summary(seen[-1], pending, prove_applied(seen[-1]))
-    return render_template("applied.html", summary=list(outcome))
+    _OUTCOMES[key := token_hex(4)] = list(
+        applied_summary(seen[-1], pending, prove_applied(seen[-1]))
+    )
+    return redirect(url_for("plan.applied", key=key, file=path), 303)
+
+
+@pages.get("/plan/applied/<key>")
+def applied(key: str) -> str:
+    return render_template("applied.html", summary=_OUTCOMES.get(key) or abort(404))
 
 
 def _plan(path: Path) -> Plan:

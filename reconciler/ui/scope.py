@@ -1,6 +1,7 @@
 """Which jobs and files the page is about, and taking turns with them."""
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable
 from functools import wraps
@@ -12,6 +13,7 @@ from flask import current_app, request
 from reconciler.config.find import find_file
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import listings
+from reconciler.jobs.removed import removed_jobs
 from runner.model import in_zone_of
 from runner.store import Damaged
 
@@ -26,12 +28,14 @@ class Scope(NamedTuple):
     """From `-f`. Without it, every applied job is shown."""
 
     def files(self) -> list[str]:
-        """The file that `plan` would find here, then the others that have jobs applied."""
+        """The file that `plan` would find here, then the others that have or had jobs applied."""
         found = []
         with contextlib.suppress(CannotProceed):
             found.append(str((self.file or find_file(None)).resolve()))
         with contextlib.suppress(Damaged):
             found += sorted({listing.file for listing in listings(self.home, self.file).values()})
+            removed = removed_jobs(self.home, self.file).values()
+            found += sorted(filter(os.path.isfile, {job.applied.file for job in removed}))
         return list(dict.fromkeys(found))
 
     def chosen_file(self) -> Path:

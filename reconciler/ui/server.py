@@ -4,19 +4,19 @@ import mimetypes
 import socket
 from pathlib import Path
 
-from flask import Flask, Response, render_template, request
+from flask import Flask, Response, current_app, render_template, request
 from jinja2 import StrictUndefined
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from reconciler.config.document import MAX_BYTES
 from reconciler.errors import CannotProceed, explanation
-from reconciler.ui import actions, editor, jobs, markup, plan
-from reconciler.ui.guard import LOOPBACK, Guard, with_headers
+from reconciler.ui import actions, editor, jobs, markup, overview, plan, runs
+from reconciler.ui.guard import LOOPBACK, PUBLIC_SHEET, Guard, with_headers
 from reconciler.ui.scope import Scope
 
 LARGEST_FORM = 6 * MAX_BYTES
-"""A form spells a line break in six bytes."""
+"""The editor sends two texts, and a form can spell a byte in three."""
 
 
 class _Unlogged(WSGIRequestHandler):
@@ -65,18 +65,30 @@ def create_app(scope: Scope, guard: Guard) -> Flask:
     app.before_request(guard.check)
     app.after_request(with_headers)
     app.register_error_handler(Exception, _explain)
-    for part in (jobs, actions, editor, plan):
+    for part in (overview, jobs, runs, actions, editor, plan):
         app.register_blueprint(part.pages, url_prefix=guard.root)
+    app.add_url_rule(PUBLIC_SHEET, "sheet", lambda: app.send_static_file("base.css"))
+    # Now, since a mistake in one should end the command and no visitor should wait for them.
+    for name in app.jinja_env.list_templates():
+        app.jinja_env.get_template(name)
     return app
 
 
 def _explain(error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        text, code = error.description, error.code
-    else:
-        text, code = explanation(error), 409
-    if text is None:
-        raise error
-    if request.blueprint == actions.pages.name:
+    """A script asks for text, and a person gets a page."""
+    code = error.code if isinstance(error, HTTPException) else 409
+    match error:
+        case NotFound():
+            text = "This address was not found. Check it, or start from the jobs."
+        case RequestEntityTooLarge():
+            text = f"The text is too long. A file may have {MAX_BYTES // 2**10:,} KiB."
+        case HTTPException():
+            text = f"{error.description} Reload the page that you came from."
+        case _ if known := explanation(error):
+            text = known
+        case _:
+            current_app.logger.error("A fault in heartbeats", exc_info=error)
+            text, code = "This is a fault in heartbeats. `heartbeats ui` printed the details.", 500
+    if request.accept_mimetypes.best == "text/plain":
         return Response(text, code, mimetype="text/plain")
     return Response(render_template("problem.html", text=text), code)

@@ -30,9 +30,9 @@ from runner.model.job import (
 )
 from runner.model.notice import COMMAND, Notice, channel_name, channels_of
 from runner.model.receipt import BadReceipt, Decision, Receipt
-from runner.model.record import Hold, Record, Release, new_run_id, unpacked
+from runner.model.record import Event, Hold, Record, Release, Slots, new_run_id, unpacked
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
-from runner.model.slots import ON_TIME, WATCHDOG_ROUND, first_overdue, overdue
+from runner.model.slots import ON_TIME, WATCHDOG_ROUND, first_overdue, missed_record, overdue
 from runner.model.state import State
 from runner.model.text import counted, dollars, duration, local_time, one_line, printable, roughly
 from runner.model.triggers import Answer, is_answer, queue_due
@@ -61,6 +61,7 @@ __all__ = [
     "Clock",
     "Command",
     "Decision",
+    "Event",
     "Finding",
     "Halt",
     "Harm",
@@ -74,6 +75,7 @@ __all__ = [
     "RecordedEnvironment",
     "Release",
     "Schedule",
+    "Slots",
     "State",
     "Word",
     "WorkerKind",
@@ -93,6 +95,7 @@ __all__ = [
     "local_time",
     "masked",
     "masked_command",
+    "missed_record",
     "names_credential",
     "new_run_id",
     "noted",

@@ -8,7 +8,6 @@ from runner.store.applied import (
     listing_of,
     load_applied,
     load_deleted,
-    load_index,
     save_applied,
     save_index,
     watchdog_folder,
@@ -28,7 +27,7 @@ from runner.store.files import (
     replace,
 )
 from runner.store.folder import JobFolder, RunFolder, locked
-from runner.store.history import events_back, recent_record, records_back
+from runner.store.history import events_back, recent_record, records_back, skim_back
 from runner.store.home import state_home, unredirected
 from runner.store.ledger import load_ledger
 from runner.store.outbox import load_waiting
@@ -67,7 +66,6 @@ __all__ = [
     "load_deleted",
     "load_health",
     "load_hold",
-    "load_index",
     "load_ledger",
     "load_queue",
     "load_request",
@@ -88,6 +86,7 @@ __all__ = [
     "save_applied",
     "save_index",
     "save_request",
+    "skim_back",
     "state_home",
     "unredirected",
     "watchdog_folder",

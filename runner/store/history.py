@@ -3,9 +3,12 @@
 `status.txt` and `runs.log` say the same to people and their scripts, and are never read.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
+from runner.model.causes import Cause
 from runner.model.record import Event, Record
 from runner.store.files import append_line, lines_back, older, replace, rotate
 from runner.store.folder import JobFolder
@@ -37,6 +40,30 @@ def events_back(folder: JobFolder) -> Iterator[Event]:
     if not is_unmigrated(folder):
         return decoded(lines_back([folder.history, older(folder.history)]))
     return chain(decoded(lines_back([folder.history])), old_records(folder))
+
+
+class Skimmed(NamedTuple):
+    quiet: list[float]
+    done: list[float]
+    """When each run that was plainly OK ended."""
+    others: list[Event]
+
+
+def skim_back(folder: JobFolder) -> Iterator[Skimmed]:
+    """`events_back` in batches, for counting. Decoding the plain OKs would be most of its cost."""
+    if is_unmigrated(folder):
+        yield from (Skimmed([], [], [event]) for event in events_back(folder))
+        return
+    quiet, done = (f',"word":"OK","cause":"{cause}"' for cause in (Cause.QUIET, Cause.DONE))
+    lines = lines_back([folder.history, older(folder.history)])
+    while batch := list(islice(lines, 64)):
+        others = decoded(line for line in batch if quiet not in line and done not in line)
+        text = "\n".join(batch)
+        yield Skimmed(_ends_before(quiet, text), _ends_before(done, text), list(others))
+
+
+def _ends_before(outcome: str, lines: str) -> list[float]:
+    return list(map(float, re.findall(rf'"ended":(\d+\.?\d*){outcome}', lines)))
 
 
 def records_back(folder: JobFolder) -> Iterator[Record]:

@@ -6,12 +6,12 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from reconciler.cli.init import STARTER
 from reconciler.config import document, load, problems, shapes
 from reconciler.config.config import Machine
 from reconciler.config.schema import json_schema
 from reconciler.config.values import names
 from reconciler.config.values.times import MAX_DAYS
+from reconciler.editing.starter import STARTER
 from tests.file.reading import EXAMPLE, config, job, problem, with_job
 from tests.testbed.needs import PROJECT
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from reconciler.cli.init import STARTER
 from reconciler.config.problems import InvalidFile
 from reconciler.editing.save import save
 from reconciler.editing.splice import add_job, remove_job
+from reconciler.editing.starter import STARTER
 from reconciler.errors import CannotProceed
 from tests.file.reading import EXAMPLE, config
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.testbed.history import Habits, fabricate
 from tests.testbed.needs import PROJECT
 from tests.testbed.user import User, link_harmless_programs
-from tests.ui.served import Served, chromium
+from tests.ui.served import Served, launched
 
 FILE = """\
 defaults:
@@ -58,7 +58,7 @@ def realistic_week(user):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+    with tempfile.TemporaryDirectory() as scratch, launched() as browser:
         (programs := Path(scratch, "programs")).mkdir()
         user = User(Path(scratch, "home"), link_harmless_programs(programs))
         realistic_week(user)

@@ -1,9 +1,11 @@
-"""A real `heartbeats ui`, and the system's Chromium to look at it."""
+"""A real `heartbeats ui`, and the system's browsers to look at it."""
 
 import contextlib
 import http.client
+import os
 import shutil
 import signal
+import tempfile
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -16,12 +18,42 @@ MARKUP = """<img src=x onerror="document.title='run'"></textarea><b id=planted>{
 
 
 @contextlib.contextmanager
-def chromium():
-    require(shutil.which("chromium"), "needs Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+def launched(name="chromium"):
+    """Playwright's own Firefox is a patched one. `moz-firefox` drives the real one."""
+    program = shutil.which({"chromium": "chromium", "firefox": "firefox-esr"}[name])
+    require(program, f"needs {name}")
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as home:
+        browser = getattr(playwright, name).launch(
+            executable_path=program,
+            channel="moz-firefox" if name == "firefox" else None,
+            env={"HOME": home, "PATH": os.defpath, "LANG": "C.UTF-8"},
+        )
         yield browser
         browser.close()
+
+
+@contextlib.contextmanager
+def watched_page(browser, served):
+    """Fails if a script throws, the policy is broken or anything but this computer is asked."""
+    context, faults = browser.new_context(base_url=served.origin + served.root), []
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda said: is_breach(said.text) and faults.append(said.text))
+    page.on("request", lambda sent: is_local(sent.url) or faults.append(sent.url))
+    page.goto(served.address)
+    try:
+        yield page
+    finally:
+        context.close()
+    assert faults == []
+
+
+def is_breach(message):
+    return "Content Security" in message.replace("-", " ")
+
+
+def is_local(url):
+    return url.startswith("http://127.0.0.1:")
 
 
 class Served:
@@ -50,6 +82,11 @@ class Served:
 
     def get(self, path=""):
         return self.ask(self.root + path, Cookie=self.cookie)
+
+    def run(self, name):
+        """Starts a run, and does not wait for its end."""
+        own = {"Cookie": self.cookie, "Origin": self.origin}
+        assert self.ask(f"{self.root}jobs/{name}/run", "POST", **own).status == 200
 
     def stop(self):
         """What it printed as errors."""

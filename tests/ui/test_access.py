@@ -20,9 +20,10 @@ from tests.ui.served import Served, daily
 
 READS = ("", "jobs/a", "jobs/a/runs/latest", "file", "plan", "static/page.js", "no-such-page")
 WRITES = (
-    *(f"jobs/a/{do}" for do in ("run", "stop", "pause", "resume")),
+    *(f"jobs/a/{do}" for do in ("run", "runs/1234/stop", "pause", "resume")),
     "file",
     "file/check",
+    "file/starter",
     "plan",
 )
 
@@ -124,7 +125,7 @@ def test_only_a_known_file_can_be_opened_or_saved(user, served):
         assert answer.status == 409
         assert "a private line" not in answer.text
     url, own = f"{served.root}file?file={quote(str(other))}", {"Origin": served.origin}
-    answer = served.ask(url, "POST", "base=&text=jobs: {}", Cookie=served.cookie, **own)
+    answer = served.ask(url, "POST", "draft=&base=&text=jobs: {}", Cookie=served.cookie, **own)
     assert answer.status == 409
     assert "a private line" not in answer.text
     assert other.read_text() == "a private line"

@@ -1,5 +1,8 @@
 """The buttons, the keys, and a page that changes under the user's hands."""
 
+import re
+
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -37,8 +40,12 @@ def test_stop_ends_the_run_and_a_double_click_does_not(user, page, release):
     expect(page.locator("h1 .state")).to_have_text("RUNNING")
     assert user.lines("slow") == []
 
+    run_id = user.line("slow").run_id
+    expect(page.get_by_role("button", name="Stop slow")).to_have_attribute(
+        "title", re.compile(run_id)
+    )
     press(page, "Stop slow")
-    expect(page.locator("#toast")).to_have_text("Stopped slow.")
+    expect(page.locator("#toast")).to_have_text(f"Stopped slow: run {run_id}.")
     expect(page.locator("#history")).to_contain_text(user.line("slow").summary)
     assert user.json("runs", "slow", "latest")["record"]["cause"] == "stopped"
 
@@ -90,13 +97,13 @@ def test_a_job_is_found_run_and_opened_with_the_keyboard_alone(user, page):
     expect(page.locator("h1")).to_contain_text("bean")
 
 
-def test_updates_keep_typed_text_and_focus_even_when_rows_change_places(user, page):
+def test_updates_keep_typed_text_focus_and_the_order_of_the_rows(user, page):
     user.apply({"job-a": daily(), "job-b": daily("exit 1"), "job-c": daily("exit 1"), "x": daily()})
     page.reload()
     page.keyboard.type("/job")
     page.keyboard.press("ArrowLeft")
     user.run("job-c")
-    expect(page.locator(".job:visible .name")).to_have_text(["job-c", "job-a", "job-b"])
+    expect(row(page, "job-c").locator(".state")).to_have_text("FAIL")
     page.keyboard.type("#")
     expect(page.locator("#filter")).to_have_value("jo#b")
     expect(page.locator("#no-match")).to_be_visible()
@@ -104,8 +111,12 @@ def test_updates_keep_typed_text_and_focus_even_when_rows_change_places(user, pa
     page.fill("#filter", "")
     row(page, "job-b").locator("button").focus()
     user.run("job-b")
-    expect(page.locator(".job .name")).to_have_text(["job-b", "job-c", "job-a", "x"])
+    expect(row(page, "job-b").locator(".state")).to_have_text("FAIL")
     expect(row(page, "job-b").locator("button")).to_be_focused()
+    expect(page.locator(".job .name")).to_have_text(["job-a", "job-b", "job-c", "x"])
+    press(page, "Sort by need again")
+    expect(page.locator(".job .name")).to_have_text(["job-b", "job-c", "job-a", "x"])
+    expect(page.locator("#sort")).to_be_hidden()
 
 
 def test_selected_text_waits_while_the_rest_is_updated(user, page):
@@ -117,7 +128,7 @@ def test_selected_text_waits_while_the_rest_is_updated(user, page):
 
     (user.work / "words").write_text("the second words")
     user.run("a"), user.run("b")
-    expect(page.locator(".job .name")).to_have_text(["b", "a"])
+    expect(row(page, "b").locator(".state")).to_have_text("FAIL")
     expect(page.locator("#link")).to_have_text("Live, except the selected text")
     assert page.evaluate("getSelection().toString()") == "the first words"
 
@@ -129,3 +140,100 @@ def test_a_page_whose_server_is_gone_says_that_it_is_not_live(user, page, served
     assert served.stop() == ""
     expect(page.locator("#link")).to_contain_text("Not live")
     eventually(lambda: page.locator("main").evaluate("e => getComputedStyle(e).opacity") != "1")
+
+
+def test_a_button_stays_under_the_pointer_whatever_the_rows_do(user, page):
+    slow, go = waiting_job(user)
+    long_failure = f"echo {'it broke ' * 40}; exit 1"
+    slow["command"] = f"if [ -e broken ]; then {long_failure}; fi; {slow['command']}"
+    user.apply({"a": daily("! [ -e broken ]"), "b": slow, "c": daily("exit 1"), "d": daily()})
+    (user.work / "broken").touch()
+    user.run("a"), user.run("b"), user.run("c")
+    (user.work / "broken").unlink()
+    page.reload()
+    box = page.get_by_role("button", name="Run b").bounding_box()
+    point = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
+    under_pointer = "point => document.elementFromPoint(...point).ariaLabel"
+
+    page.mouse.click(*point)
+    expect(row(page, "b").locator(".state")).to_have_text("RUNNING")
+    assert page.evaluate(under_pointer, point) == "Stop b"
+    user.run("a"), go.touch()
+    user.file.write_text(user.file.read_text().replace("echo done", "echo edited"))
+    expect(page.locator(".job .state")).to_have_text(["OK", "OK", "FAIL", "NEW"])
+    expect(page.locator("#stale")).to_contain_text("not applied")
+    assert page.evaluate(under_pointer, point) == "Run b"
+
+    page.mouse.move(0, 0)
+    expect(page.locator("[data-held]")).to_have_count(0)
+
+
+def test_stop_never_ends_a_later_run_than_the_one_on_the_page(user, page, served, release):
+    served.run("slow")
+    page.goto("jobs/slow")
+    first = user.line("slow").run_id
+    page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")  # no more updates
+    user.heartbeats("stop", "slow")
+    served.run("slow")
+    press(page, "Stop slow")
+    expect(page.locator("#toast")).to_contain_text(f"Run {first} had ended already")
+    assert user.status("slow")["state"] == "RUNNING"
+
+
+def test_a_pause_during_a_run_shows_at_once_with_no_next_slot(user, page, release):
+    page.goto("jobs/slow")
+    press(page, "Run slow")
+    expect(page.locator("h1 .state")).to_have_text("RUNNING")
+    press(page, "Pause")
+    expect(page.locator("h1 .state")).to_have_text(["RUNNING", "PAUSED"])
+    page.goto("./")
+    expect(row(page, "slow")).to_contain_text("but paused by hand")
+    expect(row(page, "slow").locator(".next")).to_be_empty()
+    assert user.status("slow")["next"] is None
+
+    page.goto("jobs/slow")
+    press(page, "Resume")
+    expect(page.locator("h1 .state")).to_have_text("RUNNING")
+    release()
+    expect(page.locator(".history bdi")).to_contain_text(["second", "resumed", "paused by hand"])
+
+
+def test_what_a_dead_runner_left_running_can_be_stopped(user, page, served):
+    user.apply({"a": daily("echo $$ > pid.new; mv pid.new pid; sleep 100")})
+    served.run("a")
+    eventually((user.work / "pid").exists)
+    left = psutil.Process(int((user.work / "pid").read_text()))
+    next(each for each in left.parents() if str(user.folder("a").path) in each.cmdline()).kill()
+    page.reload()
+    expect(row(page, "a")).to_contain_text("its runner died")
+    assert left.is_running()
+    press(page, "Stop a")
+    expect(page.get_by_role("button", name="Run a")).to_be_visible()
+    eventually(lambda: not left.is_running() or left.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_the_filter_reads_descriptions_puts_the_exact_name_first_and_survives_back(user, page):
+    user.apply(
+        {"a": daily(description="Reads the mail"), "e-mail": daily(), "mail": daily(), "x": daily()}
+    )
+    page.reload()
+    page.keyboard.type("/mail")
+    for _ in range(2):
+        expect(page.locator(".job:visible .name")).to_have_text(["mail", "e-mail", "a"])
+        expect(page.locator("#filter")).to_have_value("mail")
+        page.get_by_role("link", name="mail", exact=True).click()
+        expect(page.locator("h1")).to_contain_text("mail")
+        page.go_back()
+    user.run("mail")
+    expect(row(page, "mail").locator(".state")).to_have_text("OK")
+    expect(page.locator("#filter")).to_have_value("mail")
+
+
+def test_a_selection_in_the_history_outlasts_a_new_line_above_it(user, page):
+    user.apply({"a": daily()})
+    user.run("a")
+    page.goto("jobs/a")
+    page.locator(".history bdi").select_text()
+    user.run("a")
+    expect(page.locator(".history li")).to_have_count(2)
+    assert page.evaluate("getSelection().toString()") == "done"

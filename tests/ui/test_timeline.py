@@ -27,7 +27,7 @@ def at(day, hour):
 def beats(user, name, now):
     """By days after `MIDNIGHT`, and hour."""
     week = Week(now, hours=1)
-    found = week.marks(status_of(name, user.folder(name), now))
+    found = week.marks(user.folder(name), status_of(name, user.folder(name), now))
     return {((week.starts[n] - MIDNIGHT).days, week.starts[n].hour): of for n, of in found.items()}
 
 

@@ -1,4 +1,4 @@
-"""The overview, a job and a run, in Chromium."""
+"""The overview, a job and a run, in a browser."""
 
 import json
 import re
@@ -6,11 +6,14 @@ import time
 
 from playwright.sync_api import expect
 
+from reconciler.editing.starter import STARTER
 from reconciler.jobs.timeline import Mark
 from runner.model.causes import JobState
+from runner.store.folder import JobFolder
 from tests.testbed.claude import call, receipt
 from tests.testbed.history import Habits, fabricate
-from tests.ui.served import MARKUP, Served, daily, row
+from tests.testbed.user import eventually
+from tests.ui.served import MARKUP, Served, daily, press, row, waiting_job
 
 
 def test_with_no_jobs_it_says_how_to_begin_and_notices_each_step(user, page):
@@ -107,7 +110,8 @@ def test_a_mark_opens_its_run_and_the_history_pages_back_without_a_gap(user, pag
     habits = Habits(quiet=0.6, failed=0, last_failure="it broke")
     records = fabricate(user.folder("a"), time.time(), 6, habits, run_folders=1)
     page.reload()
-    row(page, "a").locator(".beat.failed").click()
+    page.goto("jobs/a")
+    page.locator(".strip .beat.failed").click()
     expect(page.locator("#summary")).to_have_text("it broke")
 
     page.goto("jobs/a")
@@ -129,6 +133,7 @@ def test_an_unknown_job_or_run_is_explained(user, page):
         ("jobs/inbox/runs/latest", "has not run yet"),
         ("jobs/inbox/runs/<b>1234", "no run <b>1234"),
         ("jobs/inbox/at/soon/4", "not found"),
+        ("plan/applied/unknown", "not found"),
     ):
         page.goto(path)
         expect(page.get_by_role("alert")).to_contain_text(words)
@@ -168,3 +173,101 @@ def test_no_page_is_wider_than_a_narrow_window_and_dark_follows_the_system(user,
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 246, 243)")
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(18, 21, 20)")
+
+
+def test_with_no_file_it_names_the_place_and_writes_the_starter(user, page):
+    expect(page.locator("main")).to_contain_text("~/work/heartbeats.yaml")
+    press(page, "Write the starter file")
+    expect(page.locator("textarea")).to_have_value(STARTER.decode())
+    assert user.changes()["hello"] == "create"
+
+
+def test_a_removed_job_keeps_its_spend_its_history_and_its_file(user, page):
+    job = {"every": "5m", "prompt": "Go.", "claude": user.program("claude", "exit 1")}
+    file = user.write({"a": job}, user.home / "other" / "heartbeats.yaml", state_dir="kept")
+    user.heartbeats("apply", "--yes", "-f", file)
+    last = fabricate(JobFolder(file.parent / "kept" / "a"), time.time(), 2, Habits(skipped=0))[-1]
+    page.reload()
+    spend = page.locator(".spend").text_content()
+    user.heartbeats("destroy", "--yes", "-f", file)
+    page.reload()
+    expect(page.locator("#empty")).to_contain_text("~/other/heartbeats.yaml")
+    assert page.locator(".spend").text_content() == spend
+
+    page.locator("#removed").get_by_role("link", name="a").click()
+    expect(page.locator("h1")).to_have_text("a removed")
+    page.locator(".history a").first.click()
+    expect(page.locator(".steps")).to_have_text(last.summary)
+    page.get_by_role("link", name="File").click()
+    expect(page.locator("textarea")).to_have_value(file.read_text())
+
+
+def test_a_failed_jobs_row_leads_to_the_failure_and_not_to_a_later_run(user, page):
+    user.apply({"a": daily("echo it broke; exit 1", precheck="! [ -e closed ]")})
+    failure = user.run("a")
+    (user.work / "closed").touch()
+    assert user.run("a").word == "SKIP"
+    page.reload()
+    page.get_by_role("link", name="See the failed run").click()
+    expect(page.locator("#record")).to_contain_text(failure.run_id)
+
+
+def test_a_failed_gate_shows_what_it_printed(user, page):
+    user.apply({"a": daily(watch_command="echo one; echo two >&2; exit 3")})
+    assert user.run("a").word == "FAIL"
+    page.goto("jobs/a/runs/latest")
+    for word in ("one", "two"):
+        expect(page.locator(".steps")).to_contain_text(word)
+
+
+def test_a_refused_visitor_gets_a_real_page_with_the_way_in(page, served):
+    page.goto(f"{served.origin}/?token=from-yesterday")
+    expect(page.get_by_role("alert")).to_contain_text("from an earlier start")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 246, 243)")
+
+
+def test_a_report_is_rendered_from_markdown_and_loads_nothing(user, page):
+    user.apply({"a": daily()})
+    user.folder("a").run(user.run("a").run_id).report.write_text(
+        "# Night\n\n- **two** `fixes`\n\n| a | b |\n|---|--:|\n| 1 | 2 |\n\n"
+        "![chart](http://127.0.0.1:1/c.png) [pr](https://example.test/1) [x](javascript:alert(1)) "
+        f"[y](../../file) &#x202e;\n\n{MARKUP}\n"
+    )
+    page.goto("jobs/a/runs/latest")
+    report = page.locator(".markdown")
+    expect(report.locator("h3, li strong, li code")).to_have_text(["Night", "two", "fixes"])
+    expect(report.locator("td").last).to_have_css("text-align", "right")
+    expect(report.locator("a")).to_have_text(["[picture: chart]", "pr"])
+    expect(report.locator("img, #planted")).to_have_count(0)
+    expect(report).to_contain_text(MARKUP)
+    assert "\u202e" not in page.content()
+
+
+def test_a_long_transcript_is_whole_follows_and_shows_progress_as_a_terminal_does(
+    user, page, served
+):
+    job, go = waiting_job(user)
+    wait = "until [ -e {} ]; do sleep 0.05; done".format
+    progress = r"printf '10%%\r50%%\rall done\r\n'"
+    script = f"seq 30000; {wait('on')}; seq 30001 40000; {progress}; {wait('go')}; echo last"
+    user.apply({"a": job | {"command": script}})
+    served.run("a")
+    page.goto("jobs/a/runs/latest")
+    box, end = page.locator("#pieces"), page.locator(".steps li").last
+
+    def below():
+        return box.evaluate("box => box.scrollHeight - box.scrollTop - box.clientHeight")
+
+    expect(end).to_contain_text("30000")
+    (user.work / "on").touch()
+    expect(end).to_contain_text("all done")
+    eventually(lambda: below() < 2)
+
+    press(page, "Start")
+    go.touch()
+    expect(page.locator("h1 .state")).to_have_text("OK")
+    assert box.evaluate("box => box.scrollTop") == 0
+    press(page, "End")
+    eventually(lambda: below() < 2)
+    lines = "\n".join(page.locator(".steps li").all_text_contents()).split("\n")
+    assert lines == [*map(str, range(1, 40001)), "all done", "last"]

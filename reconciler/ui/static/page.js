@@ -1,6 +1,8 @@
 // Keeps a page current, and works its buttons and keys.
 
 import { morph } from "./morph.js";
+import { arrange, holdStill, sortByNeed, takeOrder } from "./rows.js";
+import { isAtEnd, jump, knownPart, offerJumps } from "./transcript.js";
 
 const LOST = "Not live: heartbeats ui does not answer. Start it again and open its new address.";
 const main = document.querySelector("main");
@@ -24,9 +26,11 @@ async function refresh() {
 
 async function fetchPage() {
   try {
-    const answer = await fetch(location.href);
+    const address = new URL(location);
+    if (knownPart()) address.searchParams.set("known", knownPart());
+    const answer = await fetch(address);
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-    return page.querySelector("main") && page;
+    return page.getElementById("main") && page;
   } catch {
     return null;
   }
@@ -37,8 +41,14 @@ function show(page) {
   // A page that could not be shown is tried again.
   if (page.querySelector("[role=alert]")) fresh.dataset.refresh = main.dataset.refresh;
   const nearby = focused.closest(".job")?.querySelector(".name") ?? main;
-  decorate(page);
+  const follows = isAtEnd();
+  takeOrder(page);
+  arrange(page);
+  markBusy(page);
+  holdStill();
   const isCurrent = morph(main, fresh);
+  offerJumps(document);
+  if (follows && isCurrent && knownPart()) jump(1);
   if (!isCurrent) main.dataset.refresh ||= 1;
   if (!focused.isConnected) nearby.focus({ preventScroll: true });
   document.title = page.title;
@@ -50,15 +60,7 @@ function report(text) {
   if (link.textContent !== text) link.textContent = text;
 }
 
-// What only this browser knows: the filter, and the buttons that wait for an answer.
-function decorate(page) {
-  const words = document.getElementById("filter")?.value.toLowerCase().split(/\s+/) ?? [];
-  const rows = [...page.querySelectorAll(".job")];
-  for (const row of rows) {
-    const text = `${row.querySelector(".state").textContent} ${row.querySelector(".what").textContent}`;
-    row.hidden = !words.every((word) => text.toLowerCase().includes(word));
-  }
-  page.getElementById("no-match")?.toggleAttribute("hidden", rows.some((row) => !row.hidden));
+function markBusy(page) {
   for (const button of page.querySelectorAll("[data-post]")) {
     button.ariaDisabled = busy.has(button.id) ? "true" : null;
   }
@@ -66,16 +68,16 @@ function decorate(page) {
 
 async function act(button) {
   busy.add(button.id);
-  decorate(document);
+  markBusy(document);
   try {
-    const answer = await fetch(button.dataset.post, { method: "POST" });
-    toast(await answer.text(), answer.ok);
+    const answer = await fetch(button.dataset.post, { method: "POST", headers: { Accept: "text/plain" } });
+    toast(answer.status === 403 ? LOST : await answer.text(), answer.ok);
   } catch {
     toast(LOST, false);
   }
   await refresh();
   busy.delete(button.id);
-  decorate(document);
+  markBusy(document);
 }
 
 function toast(text, isFine) {
@@ -83,12 +85,6 @@ function toast(text, isFine) {
   document.getElementById("toast").replaceChildren(note);
   if (isFine) setTimeout(() => note.remove(), 5000);
   else note.className = "problem";
-}
-
-function moveAmongJobs(step) {
-  const rows = [...document.querySelectorAll(".job:not([hidden])")];
-  const here = rows.indexOf(document.activeElement.closest(".job"));
-  rows[here < 0 ? 0 : here + step]?.querySelector(".name").focus();
 }
 
 document.addEventListener("click", ({ target, detail }) => {
@@ -99,26 +95,22 @@ document.addEventListener("click", ({ target, detail }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const filter = document.getElementById("filter");
   if (event.key === "Escape") document.getElementById("toast").replaceChildren();
   if (event.repeat && event.target.dataset.post && event.key === "Enter") event.preventDefault();
-  if (!filter || event.ctrlKey || event.metaKey || event.altKey) return;
-  const steps = event.target === filter ? { Enter: 1, ArrowDown: 1 } : { j: 1, k: -1 };
-  if (event.key in steps) moveAmongJobs(steps[event.key]);
-  else if (event.key === "/" && event.target !== filter) filter.focus();
-  else return;
-  event.preventDefault();
 });
 
 // A second yes would be refused as stale, and hide the outcome of the first.
 document.addEventListener("submit", (event) => {
   if (event.submitter.formMethod === "dialog") return;
-  event.submitter.textContent = "Applying…";
+  event.submitter.textContent = event.submitter.dataset.busy ?? event.submitter.textContent;
   for (const button of event.target.querySelectorAll("button")) button.disabled = true;
 });
 
-document.addEventListener("input", () => decorate(document));
-document.addEventListener("visibilitychange", refresh);
+// Whoever comes back to the tab is pointing at nothing, and wants the trouble first.
+document.addEventListener("visibilitychange", async () => {
+  await refresh();
+  if (!document.hidden && !document.querySelector(".job:hover")) sortByNeed();
+});
 
 if (main.dataset.refresh) {
   report("Live");

@@ -1,0 +1,44 @@
+"""What the overview and a job's page both say about a job."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+from reconciler.jobs.status import JobStatus
+from reconciler.jobs.unapplied import unapplied
+from reconciler.ui.scope import scope
+from reconciler.views.status import unapplied_in_words
+from runner.model import JobState
+
+
+class Action(StrEnum):
+    RUN = "run"
+    STOP = "stop"
+    RESUME = "resume"
+
+
+class Stale(NamedTuple):
+    """A file that differs from what was applied."""
+
+    file: str
+    sentence: str
+
+
+def next_action(status: JobStatus) -> Action | None:
+    if status.record and status.record.ended is None:
+        # Also when its runner has died: what that started may still be going.
+        return Action.STOP
+    if status.state in (JobState.PAUSED, JobState.ENDED, JobState.WAITING):
+        return Action.RESUME if status.hold else None
+    return Action.RUN if status.applied else None
+
+
+def stale_files(
+    files: Iterable[str], statuses: Iterable[JobStatus], now: float, job: str | None = None
+) -> list[Stale]:
+    applied = {status.job: status.applied for status in statuses if status.applied}
+    return [
+        Stale(changed.file, f"{unapplied_in_words(changed)}.")
+        for changed in unapplied(set(files), applied, scope().home, now)
+        if job is None or changed.problem or job in changed.jobs
+    ]
