@@ -33,7 +33,8 @@ def snapshots(user):
         first = run(lambda: shutil.rmtree(user.state / "undo", ignore_errors=True))
         show_added(f"What `undo` adds to a job's first run, {files:,} files", first, base)
         show_added(f"What `undo` adds to a run, {files:,} files", run(), base, most)
-        assert user.json("diff", "job") == [{"path": "summary", "change": "changed"}]
+        assert [file["path"] for file in user.json("diff", "job")] == ["summary"]
+        assert user.line("job").summary == "worked"
 
         beats.agent_does(EDIT_100)
         user.run("job")

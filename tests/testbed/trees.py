@@ -87,11 +87,20 @@ def _remove(path):
         path.unlink()
 
 
+def _listing(root):
+    """Every path and every folder. It reads no file, which is slow under Wine."""
+    paths, folders = [], [root]
+    for folder in folders:
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            paths += [Path(entry)] if entry.name != "heartbeats.yaml" else []
+            folders += [Path(entry)] if entry.is_dir(follow_symlinks=False) else []
+    return paths, folders
+
+
 def damage(root, seed, times=25):
     dice = random.Random(f"damage {seed}")
     for _ in range(times):
-        paths = [root / name for name in sorted(picture(root)) if name.name != "heartbeats.yaml"]
-        folders = [root, *(path for path in paths if path.is_dir() and not path.is_symlink())]
+        paths, folders = _listing(root)
         path, other = (dice.choice(paths) if paths else root / "a" for _ in range(2))
         fresh, is_plain = dice.choice(folders) / dice.choice(NAMES), not path.is_symlink()
         with contextlib.suppress(OSError):

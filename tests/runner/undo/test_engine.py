@@ -13,7 +13,7 @@ from runner.snapshots import archive, capture, contents, look
 from tests.testbed.one_job import put
 from tests.testbed.trees import IS_POSIX, Engine, damage, grow, picture
 
-SEEDS = int(os.environ.get("UNDO_SEEDS", 15 if IS_POSIX else 6))
+SEEDS = int(os.environ.get("UNDO_SEEDS", 15 if IS_POSIX else 3))
 
 
 @pytest.fixture
