@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 
 from reconciler.config.problems import closest, one_of, short
-from runner.model.keys import BUDGET_KEYS, CHAT_KEYS, FILE_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHEN, Key
+from runner.model.keys import (
+    BUDGET_KEYS,
+    CHAT_KEYS,
+    FILE_KEYS,
+    JOB_KEYS,
+    OVERRIDE_KEYS,
+    SHARED_BUDGET_KEYS,
+    WHEN,
+    Key,
+)
 
 _GUESSES = {
     WHEN: "schedule when",
@@ -48,6 +57,8 @@ def guess(name: str, table: Mapping[str, Key]) -> tuple[tuple[str, ...], str]:
             return keys, f"Did you mean {one_of(keys)}?"
     if near := closest(word, table):
         return (near,), f"Did you mean `{near}`?"
+    if table is SHARED_BUDGET_KEYS:
+        return (), "Write `day` or `month`. A limit for each run belongs under `defaults`."
     if table is BUDGET_KEYS or table is CHAT_KEYS:
         return (), f"Write {one_of(table)}."
     if table is FILE_KEYS:

@@ -9,7 +9,17 @@ from reconciler.config.guess import guess
 from reconciler.config.problems import BadValue, LineProblem, Problems, at_line, choose_one, short
 from reconciler.config.values import names
 from runner.model import Job, Schedule, masked_command
-from runner.model.keys import BUDGET_KEYS, CHAT_KEYS, JOB_KEYS, OVERRIDE_KEYS, WHAT, WHEN, Key, Type
+from runner.model.keys import (
+    BUDGET_KEYS,
+    CHAT_KEYS,
+    JOB_KEYS,
+    OVERRIDE_KEYS,
+    SHARED_BUDGET_KEYS,
+    WHAT,
+    WHEN,
+    Key,
+    Type,
+)
 
 _UNSET = Job._field_defaults | Schedule._field_defaults
 _VARIABLE = Key(Type.VARIABLE, "", private=True)
@@ -117,6 +127,8 @@ class Reader:
     def nested(self, owner: Setting, key: Key, node: Node) -> Setting | None:
         if key.type is Type.CHAT:
             return owner._replace(value=self.layer(owner, node, CHAT_KEYS, "telegram: ${TELEGRAM}"))
+        if key.type is Type.SHARED_BUDGET:
+            return owner._replace(value=self.layer(owner, node, SHARED_BUDGET_KEYS, "day: 10"))
         readers = {Type.ENV: self.env, Type.BUDGET: self.budget, Type.OVERRIDES: self.overrides}
         read = readers.get(key.type)
         return owner._replace(value=read(owner, node) if read else node)

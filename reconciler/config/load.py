@@ -110,7 +110,7 @@ class _File:
                 merged = Merged(self.defaults, layer, self.machine)
                 found += contradictions(merged, key.line, self.has_secrets)
                 found += self.former_name(name, merged)
-                jobs[name] = self.resolver.job(name, merged, secrets)
+                jobs[name] = self.with_shared_limits(self.resolver.job(name, merged, secrets))
                 if merged.get("after"):
                     afters[name] = merged.settings["after"]
             for problem in found:
@@ -121,6 +121,16 @@ class _File:
         options = {key: settings[key].value for key in ("scheduler", "watchdog") if key in settings}
         folder = Path(state_dir) if state_dir else None
         return Config(self.path, jobs, elsewhere, state_dir=folder, **options)
+
+    def with_shared_limits(self, job: Job) -> Job:
+        """Only on the jobs that they bind, so that an edit to them updates no other."""
+        parallel, budget = map(self.top.settings.get, ("parallel", "budget"))
+        if parallel and job.is_metered:
+            job = job._replace(parallel=parallel.value)
+        if budget and job.is_metered:
+            limits = {period: setting.value for period, setting in budget.value.settings.items()}
+            job = job._replace(shared_day=limits.get("day"), shared_month=limits.get("month"))
+        return job
 
     def declared(self) -> list[tuple[Node, Node]]:
         """Each job's key and value."""

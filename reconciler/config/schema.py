@@ -5,7 +5,16 @@ from typing import Any
 
 from reconciler.config.shapes import SCALAR, shape_of
 from reconciler.config.values.names import MAX_NAME, NAME, VARIABLE
-from runner.model.keys import BUDGET_KEYS, CHAT_KEYS, FILE_KEYS, JOB_KEYS, OVERRIDE_KEYS, Key, Type
+from runner.model.keys import (
+    BUDGET_KEYS,
+    CHAT_KEYS,
+    FILE_KEYS,
+    JOB_KEYS,
+    OVERRIDE_KEYS,
+    SHARED_BUDGET_KEYS,
+    Key,
+    Type,
+)
 
 
 def json_schema() -> dict[str, Any]:
@@ -27,6 +36,8 @@ def _object(table: Mapping[str, Key]) -> dict[str, Any]:
 def _value(key: Key) -> dict[str, Any]:
     if shape := shape_of(key):
         return {"anyOf": [shape.schema, {"const": "none"}]} if key.optional else shape.schema
+    if key.type is Type.SHARED_BUDGET:
+        return _object(SHARED_BUDGET_KEYS)
     if key.type is Type.BUDGET:
         return _object(BUDGET_KEYS)
     if key.type is Type.CHAT:

@@ -10,7 +10,7 @@ from reconciler.jobs.lookup import listings
 from reconciler.jobs.removed import removed_jobs
 from reconciler.jobs.status import JobStatus, status_of
 from reconciler.jobs.timeline import Mark, mark_of
-from runner.model import JobState, Record, overdue, unpacked
+from runner.model import Changed, JobState, Record, overdue, unpacked
 from runner.store import JobFolder, load_state, records_back
 
 
@@ -23,6 +23,8 @@ class Activity(NamedTuple):
     """The runs that ended OK having done work, newest first."""
     last_failure: Record | None
     cost: float
+    changes: list[Changed]
+    """Of every run that changed files, failed ones too, newest first."""
 
 
 def activities(home: Path, file: Path | None, since: float, now: float) -> list[Activity]:
@@ -40,6 +42,7 @@ def _activity(
     name: str, folder: JobFolder, status: JobStatus | None, since: float, now: float
 ) -> Activity:
     marks, work, failure, cost = Counter[Mark](), list[Record](), None, 0.0
+    changes = []
     with contextlib.suppress(OSError):  # the job's state says why
         for record in takewhile(lambda record: record.instant >= since, records_back(folder)):
             cost += record.cost or 0
@@ -47,6 +50,8 @@ def _activity(
                 marks[Mark.MISSED] += sum(slot >= since for slot in unpacked(record.missed))
             elif not record.is_aside:
                 marks[mark := mark_of(record)] += 1
+                if record.changed:
+                    changes.append(record.changed)
                 if mark == Mark.WORKED:
                     work.append(record)
                 elif mark == Mark.FAILED:
@@ -54,4 +59,4 @@ def _activity(
     if status and status.applied and status.state == JobState.LATE:
         state = load_state(folder, status.applied.job.schedule)
         marks[Mark.MISSED] += sum(slot >= since for slot in overdue(status.applied, state, now))
-    return Activity(name, status, +marks, work, failure, cost)
+    return Activity(name, status, +marks, work, failure, cost, changes)

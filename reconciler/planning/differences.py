@@ -135,6 +135,8 @@ def _declared(installed: Installed, other: Installed) -> dict[Field, Any]:
         fields[Field(Part.KEY, "chat.api", CHAT_KEYS["api"])] = job.chat_api
         fields[Field(Part.KEY, "followers")] = job.followers
         fields |= {Field(Part.BUDGET, n, BUDGET_KEYS[n]): limit for n, limit in budget.items()}
+        for period, limit in (("day", job.shared_day), ("month", job.shared_month)):
+            fields[Field(Part.BUDGET, f"{period} of all jobs", BUDGET_KEYS[period])] = limit
         fields |= {Field(Part.ENV, name): value for name, value in env.items()}
     return fields
 

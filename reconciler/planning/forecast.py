@@ -1,5 +1,6 @@
 """How often a job can run, and the most that it can cost. Pure."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -27,6 +28,15 @@ def forecast(applied: Applied, now: float) -> Forecast:
     run, day, month = job.budget
     most = sum(min(count * run, day or count * run) for count in by_day)
     return Forecast(sum(by_day), min(most, month or most) if job.is_metered else 0)
+
+
+def most_together(jobs: Iterable[Applied], now: float) -> float:
+    """Of one file's jobs."""
+    metered = [applied for applied in jobs if applied.job.is_metered]
+    most = sum(forecast(applied, now).most_dollars for applied in metered)
+    for job in (applied.job for applied in metered):
+        most = min(most, job.shared_month or most, (job.shared_day or most) * MONTH_DAYS)
+    return most
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from reconciler.planning.changes import Action, Change, Installed
 from reconciler.planning.checks import NOBODY_IS_TOLD, reaches_nobody
 from reconciler.planning.differences import Difference, changes_schedule, differences
-from reconciler.planning.forecast import forecast
+from reconciler.planning.forecast import forecast, most_together
 from reconciler.planning.plan import Plan, Reason
 from reconciler.views.differences import difference_facts, difference_json, label
 from reconciler.views.job import cautions, cost, facts, timing
@@ -259,7 +259,7 @@ def summary(plan: Plan) -> Iterator[Sentence]:
         yield Sentence(f"No changes: {state if jobs else 'this file has no entries'}.")
         return
     yield Sentence(f"Plan: {_counts(plan.changes, 'to {}')}.")
-    if most := sum(forecast(job, plan.now).most_dollars for job in jobs if job.job.is_metered):
+    if most := most_together(jobs, plan.now):
         yield Sentence(f"Together, this file's agents can use at most {dollars(most)} a month.")
     changed = (after.applied.job for _, _, after in plan.changes if after and after.applied)
     if loud := [job.name for job in changed if any(cautions(job))]:

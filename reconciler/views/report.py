@@ -10,7 +10,7 @@ from reconciler.jobs.status import JobStatus
 from reconciler.jobs.timeline import Mark
 from reconciler.views.terminal import folded, styled
 from reconciler.words import listed, moment_in_words
-from runner.model import JobState, Record, dollars, one_line
+from runner.model import JobState, Record, dollars, one_line, summed
 
 _RUNS_SHOWN = 3
 _COUNTED = (Mark.WORKED, Mark.FAILED, Mark.MISSED, Mark.SKIPPED, Mark.QUIET)
@@ -42,6 +42,7 @@ def report_json(jobs: Sequence[Activity], since: float) -> dict[str, Any]:
                 "removed": each.status is None,
                 "needs_you": each.status and _need(each.status),
                 **{mark: each.marks[mark] for mark in _COUNTED},
+                "changed_files": sum(changed.files for changed in each.changes),
                 "cost": round(each.cost, 6),
                 "work": [{"run_id": r.id, "time": r.time, "summary": r.summary} for r in each.work],
             }
@@ -67,6 +68,8 @@ def _job_lines(each: Activity, today: date) -> Iterator[str]:
 
     yield styled(each.job if each.status else f"{each.job} (removed)", bold=True)
     yield from folded("", _tally(each.marks, each.cost))
+    if each.changes:
+        yield from folded("", summed(each.changes).in_words)
     for record in each.work[:_RUNS_SHOWN]:
         yield from folded("- ", dated(record))
     if failure := each.last_failure:

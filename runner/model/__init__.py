@@ -2,7 +2,7 @@
 
 from runner.model.applied import Applied, RecordedEnvironment, runner_command
 from runner.model.causes import Cause, JobState, Word
-from runner.model.changed import Changed, Harm
+from runner.model.changed import Changed, Harm, summed
 from runner.model.chat import BadAddress, address_in
 from runner.model.clock import Clock, adopt_zone, in_zone_of
 from runner.model.credentials import (
@@ -111,6 +111,7 @@ __all__ = [
     "spans_in_address",
     "spans_in_command",
     "spans_in_variable",
+    "summed",
     "unpacked",
     "warning",
 ]

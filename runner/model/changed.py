@@ -1,5 +1,6 @@
 """What a record says about the files that its run changed."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -58,3 +59,16 @@ class Changed(NamedTuple):
             where = f" on {self.branch}" if self.branch else ""
             parts.append(f"made {counted(len(self.commits), 'commit')}{where}")
         return "; ".join(parts)
+
+
+def summed(changes: Sequence[Changed]) -> Changed:
+    """Several runs' changes as one. A file that two of them changed counts twice."""
+    harmed = []
+    for harm in Harm:
+        if found := [each for change in changes for each in change.harmed if each.harm == harm]:
+            paths = tuple(dict.fromkeys(path for each in found for path in each.paths))
+            unnamed = sum(each.files - len(each.paths) for each in found)
+            harmed.append(Harmed(harm, len(paths) + unnamed, paths[:MOST_NAMED]))
+    commits = tuple(commit for change in changes for commit in change.commits)
+    files = sum(change.files for change in changes)
+    return changes[0]._replace(files=files, harmed=tuple(harmed), commits=commits, branch=None)

@@ -99,6 +99,10 @@ class Job(NamedTuple):
     max_turns: int = 40
     timeout: int = 30 * 60
     budget: Budget = Budget()
+    parallel: int = 3
+    shared_day: float | None = None
+    shared_month: float | None = None
+    """With `shared_day`, the file's own `budget`, for all of its jobs together."""
     billing: Literal["plan", "api"] = "plan"
     retries: int = 2
     pause_after: int = 5

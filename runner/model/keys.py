@@ -52,6 +52,7 @@ class Type(Enum):
     VARIABLE = auto()
     ENV = auto()
     BUDGET = auto()
+    SHARED_BUDGET = auto()
     OVERRIDES = auto()
     DEFAULTS = auto()
     JOBS = auto()
@@ -117,6 +118,8 @@ FILE_KEYS = {
     "state_dir": Key(Type.PATH, "The folder that holds the job folders."),
     "secrets": Key(Type.PATH, "A dotenv file that fills ${NAME} in env, notify, ping and chat."),
     "watchdog": Key(Type.BOOLEAN, "Whether one more entry looks for missed slots."),
+    "parallel": Key(Type.POSITIVE, "The most agents that work at once."),
+    "budget": Key(Type.SHARED_BUDGET, "The most dollars a day and a month, for all jobs together."),
     "chat": Key(Type.CHAT, "A Telegram chat that gets questions and gives orders.", private=True),
 }
 
@@ -130,6 +133,8 @@ BUDGET_KEYS = {
     "day": Key(Type.MONEY_OR_NONE, "Dollars a day, or none."),
     "month": Key(Type.MONEY_OR_NONE, "Dollars a month, or none."),
 }
+
+SHARED_BUDGET_KEYS = {name: BUDGET_KEYS[name] for name in ("day", "month")}
 
 _CLAUDE = frozenset({WorkerKind.CLAUDE})
 

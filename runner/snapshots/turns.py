@@ -23,7 +23,10 @@ class Ticket(NamedTuple):
     folder: str
     run_id: str
     places: Sequence[str]
-    """The real paths that it may change."""
+    """The real paths that it may change. The first is where it works."""
+    is_agent: bool = False
+    file: str = ""
+    may_spend: float = 0
 
 
 def places_of(applied: Applied) -> list[str]:

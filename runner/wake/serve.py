@@ -199,7 +199,7 @@ def _work(run: Run, state: State, gated: GateResult) -> Verdict:
     with own_turn(run, state):
         if run.job.is_metered:
             wait_for_shared_limit(run)
-            cap, run.capped_by = allowance(run.job.budget, run.folder, run.clock.now())
+            cap, run.capped_by = allowance(run.applied, run.folder, run.clock.now())
             run.record = run.record._replace(cap=cap)
         with own_workspace(run):
             return _begin_work(run, state, gated)

@@ -68,3 +68,10 @@ def test_all_jobs_are_paused_and_resumed_but_a_question_keeps_waiting(user, jobs
     assert {job["state"] for job in user.json("status")} == {"PAUSED", "WAITING"}
     assert "asker stays WAITING" in user.heartbeats("resume", "--all")
     assert "PAUSED" not in {job["state"] for job in user.json("status")}
+
+
+def test_a_report_names_what_was_deleted_by_failed_runs_too(user):
+    (user.work / "old.txt").write_text("old")
+    user.apply({"tidy": daily("date +%N >new.txt; rm old.txt", undo=True, notify_command="true")})
+    assert [user.run("tidy").word for _ in range(2)] == ["OK", "FAIL"]
+    assert "changed 3 files; deleted old.txt" in user.heartbeats("report")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from itertools import pairwise
 
 from runner.model.causes import Cause
 from runner.store.applied import load_applied
@@ -264,6 +265,22 @@ def killed_answer(world, _, random):
     return True
 
 
+def killed_in_a_queue(world, job, random):
+    """Two agents share a folder, so they take turns, and either may die at any point."""
+    names = random.sample(("agent", "rival"), 2)
+    for wake in [world.wake(name, setup=maybe_killed(random, 70)) for name in names]:
+        wake.wait()
+    for name in names:
+        world.wake(name).wait()
+        began = world.runs_in(world.slot, "begin", name)
+        assert len(began) == 1 or (began, world.user.line(name).word) == ([], "FAIL")
+    lines = [line.split() for line in world.text_of("witness").splitlines()]
+    turns = [line for line in lines if line[1] in names]
+    for before, line in pairwise(turns):
+        assert line[0] == "begin" or before[2] == line[2], f"two agents at once: {before} {line}"
+    return True
+
+
 WEIGHTS = {
     killed_run: 36,
     killed_apply: 12,
@@ -278,4 +295,5 @@ WEIGHTS = {
     edit_during_a_run: 4,
     killed_in_a_chain: 10,
     killed_answer: 8,
+    killed_in_a_queue: 6,
 }

@@ -66,6 +66,7 @@ class World:
         hourly = common | {"every": "1h"}
         self.jobs |= {
             "reader": hourly | {"watch": "notes/*", "command": "cat notes/* >>read; sleep 0.2"},
+            "rival": self.jobs["agent"] | {"prompt": "Do the other task."},
             "up": hourly | {"command": "true"},
             "down": common | {"after": "up", "command": FOLLOWS},
             "asker": hourly | {"approval": True, "command": 'echo "$HEARTBEAT_ANSWER" >>answers'},
