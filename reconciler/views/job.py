@@ -120,7 +120,9 @@ def _work(job: Job) -> str:
     if job.command is not None:
         return f"runs {_quoted(job.command)}"
     agent = worker_for(job).title + (f" {job.tmux}" if job.tmux else "")
-    agent += f" ({job.model})" if job.model else ""
+    fallback = job.fallback_model and f"falling back to {job.fallback_model}"
+    choices = ", ".join(filter(None, (job.model, job.effort and f"{job.effort} effort", fallback)))
+    agent += f" ({choices})" if choices else ""
     if job.checklist:
         return f"has {agent} work through {short_path(job.checklist, job.workdir)}"
     if path := job.prompt_file or job.playbook:

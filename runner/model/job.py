@@ -96,6 +96,8 @@ class Job(NamedTuple):
     permission_mode: str | None = None
     refusals: Literal["fail", "tolerate"] = "fail"
     model: str | None = None
+    fallback_model: str | None = None
+    effort: str | None = None
     max_turns: int = 40
     timeout: int = 30 * 60
     budget: Budget = Budget()

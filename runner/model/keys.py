@@ -198,6 +198,8 @@ JOB_KEYS = {
         ),
         refusals=_choice("fail tolerate", "Whether a refused tool fails the run."),
         model=_optional(Type.LINE, "The model's name or alias."),
+        fallback_model=_optional(Type.LINE, "The model that takes over while that is overloaded."),
+        effort=_choice("low medium high xhigh max", "How hard the model thinks.", optional=True),
         max_turns=Key(Type.POSITIVE, "The most turns in a run."),
     ),
     "timeout": Key(Type.TIMEOUT, "The longest that a run may take, with its gates and `verify`."),

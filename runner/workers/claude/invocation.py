@@ -79,6 +79,8 @@ def invocation(run: Run, findings: Mapping[str, Any]) -> Invocation:
         *("--max-turns", str(job.max_turns)),
         *("--max-budget-usd", str(run.record.cap_within(job.budget))),
         *([f"--model={job.model}"] if job.model else ()),
+        *([f"--fallback-model={job.fallback_model}"] if job.fallback_model else ()),
+        *([f"--effort={job.effort}"] if job.effort else ()),
         *(("--tools", ",".join(fence.tools)) if fence.tools else ()),
         *(() if _has_connectors(job) else ("--strict-mcp-config",)),
         # The flags are for a machine where an administrator's policy replaces `managed`.
