@@ -153,6 +153,8 @@ def _state(
 
 def _running(job: AppliedJob, record: Record, hold: Hold | None, now: float) -> Problem:
     running = f"running for {roughly(max(now - record.started, 0))}"
+    if record.waits_for_agent:
+        running = "waiting for its agent, which is busy"
     if record.waits_for:
         running = f"waiting for its turn, as {record.waits_for} is working in its folder"
     if hold is None:

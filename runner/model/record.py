@@ -73,6 +73,8 @@ class Record(NamedTuple):
     """The watched paths by which the job keeps waking itself, once that is plain."""
     changed: Changed | None = None
     """None if it changed no file, or nobody looked."""
+    waits_for_agent: bool = False
+    """While the agent that is to do it is busy."""
     waits_for: str | None = None
     """The job whose turn it is, while this run waits for its own."""
     """Those of its refusals that `network` would lift."""

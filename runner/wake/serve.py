@@ -191,6 +191,7 @@ def _pass_over(run: Run, answer: Answer) -> None:
 
 
 def _work(run: Run, state: State, gated: GateResult) -> Verdict:
+    _await_worker(run, state)
     if not run.job.takes_turns:
         return _begin_work(run, state, gated)
     from runner.wake.guard import own_turn, own_workspace
@@ -203,6 +204,20 @@ def _work(run: Run, state: State, gated: GateResult) -> Verdict:
             run.record = run.record._replace(cap=cap)
         with own_workspace(run):
             return _begin_work(run, state, gated)
+
+
+def _await_worker(run: Run, state: State) -> None:
+    from runner.workers.worker import worker_for
+
+    def mark(waits: bool = True) -> None:
+        if run.record.waits_for_agent != waits:
+            run.record = run.record._replace(waits_for_agent=waits)
+            save_state(run.folder, state._replace(running=run.record))
+
+    try:
+        worker_for(run.job).await_readiness(run, mark)
+    finally:
+        mark(False)
 
 
 def _begin_work(run: Run, state: State, gated: GateResult) -> Verdict:

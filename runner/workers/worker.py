@@ -3,7 +3,7 @@
 import contextlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum, auto
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
@@ -104,6 +104,10 @@ class Worker(ABC):
     @abstractmethod
     def preview(self, run: Run) -> Preview:
         """What `run` would start. It halts where that would."""
+
+    def await_readiness(self, run: Run, on_wait: Callable[[], None]) -> None:
+        """Returns when it can take the work, or halts. `on_wait` is called while it cannot."""
+        return
 
     @abstractmethod
     def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:

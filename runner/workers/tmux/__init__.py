@@ -1,6 +1,6 @@
 """Giving a prompt to the Claude Code that lives in a tmux pane, and is not ours."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from runner.model.applied import Applied
@@ -27,6 +27,11 @@ class LiveSession(Worker):
 
     def preview(self, run: Run) -> Preview:
         return Preview(prompt=live_briefing(run, {}))
+
+    def await_readiness(self, run: Run, on_wait: Callable[[], None]) -> None:
+        from runner.workers.tmux.delivery import await_idle
+
+        await_idle(run, on_wait)
 
     def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:
         from runner.workers.tmux.delivery import deliver

@@ -4,7 +4,7 @@ The session is the user's. Nothing here interrupts it, answers it or clears what
 """
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from runner.workers.claude.mentions import skill_named
 from runner.workers.prompt import live_briefing
 from runner.workers.tmux.input_box import holds_only, typed_text
 from runner.workers.tmux.pane import Tmux
+from runner.workers.tmux.patience import Patience
 from runner.workers.tmux.session import Session, Turn, session_in
 
 POLL_SECONDS = 0.2
@@ -39,21 +40,56 @@ _LONGEST_LEAD = 200
 """Claude Code would fold a much longer one out of sight."""
 
 
+def await_idle(run: Run, on_wait: Callable[[], None]) -> None:
+    """Before the work counts as begun, so that a runner which dies here loses no slot."""
+    tmux = Tmux(run)
+    try:
+        session = _find(run, tmux)
+    except Halt:
+        return  # `deliver` says why
+    _outwait(run, tmux, session, on_wait)
+
+
 def deliver(run: Run, findings: Mapping[str, Any]) -> WorkResult:
     prompt = live_briefing(run, findings)
-    tmux = Tmux(run)
-    # Two jobs that share a slot would both find the box empty.
-    with locked(Path(run.applied.home, "tmux.lock"), wait=4 * SUBMIT_SECONDS) as held:
-        if not held:
-            raise _not_typed(run, Cause.BUSY, "other jobs kept typing into tmux")
-        session = _find(run, tmux)
-        for _ in _polls(run, CALM_SECONDS):
-            _require_idle(run, tmux, session)
-        turn = Turn(run, session)
-        lead = _type(run, tmux, session, prompt)
-        _submit(run, tmux, session, turn, lead)
+    tmux, patience = Tmux(run), Patience(run)
+    while True:
+        # Two jobs that share a slot would both find the box empty.
+        with locked(Path(run.applied.home, "tmux.lock"), wait=4 * SUBMIT_SECONDS) as held:
+            if not held:
+                raise Halt(_not_typed(run, Cause.BUSY, "other jobs kept typing into tmux"))
+            session = _find(run, tmux)
+            looks = (_obstacle(run, tmux, session) for _ in _polls(run, CALM_SECONDS))
+            if (obstacle := next(filter(None, looks), None)) is None:
+                turn = Turn(run, session)
+                lead = _type(run, tmux, session, prompt)
+                _submit(run, tmux, session, turn, lead)
+                break
+        if obstacle.cause != Cause.BUSY or not patience.lasts(run.clock.now()):
+            raise Halt(obstacle)
+        _outwait(run, tmux, session)
     failure = _await_receipt(run, session, turn)
     return WorkResult(failure, turn.receipt(), turn.last_words)
+
+
+def _outwait(
+    run: Run,
+    tmux: Tmux,
+    session: Session,
+    on_wait: Callable[[], None] = lambda: None,
+) -> None:
+    """A dialog or typing that comes in the course of the agent's work is waited out with it."""
+    patience = Patience(run)
+    try:
+        while obstacle := _obstacle(run, tmux, session):
+            may_pass = obstacle.cause == Cause.BLOCKED and patience.has_waited
+            if not (obstacle.cause == Cause.BUSY or may_pass):
+                return
+            on_wait()
+            if not patience.waits():
+                raise Halt(obstacle)
+    finally:
+        patience.note()
 
 
 def examine(applied: Applied, folder: JobFolder) -> Iterator[Finding]:
@@ -85,27 +121,29 @@ def _no_agent(target: str) -> Verdict:
     return fail(Cause.NO_AGENT, text, "start it there")
 
 
-def _require_idle(run: Run, tmux: Tmux, session: Session) -> None:
-    status, screen = session.status(), tmux.screen(session.pane)
-    typed, cause = typed_text(screen), Cause.BLOCKED
+def _obstacle(run: Run, tmux: Tmux, session: Session) -> Verdict | None:
+    """Why nothing may be typed now."""
+    where, status = f"the agent in tmux {session.pane.name}", session.status()
     if status is None:
-        raise Halt(_no_agent(session.pane.name))
+        return _no_agent(session.pane.name)
     if status not in ("idle", "shell", "waiting"):
-        cause, obstacle = Cause.BUSY, "is busy"
-    elif not screen.takes_input:
+        return _not_typed(run, Cause.BUSY, f"{where} is busy")
+    screen = tmux.screen(session.pane)
+    typed = typed_text(screen)
+    if not screen.takes_input:
         obstacle = "is in copy mode, or takes no input"
     elif status == "waiting" or typed is None:
         obstacle = "has a dialog or another view open"
     elif typed:
         obstacle = "has unsent text in its input box"
     else:
-        return
-    raise _not_typed(run, cause, f"the agent in tmux {session.pane.name} {obstacle}")
+        return None
+    return _not_typed(run, Cause.BLOCKED, f"{where} {obstacle}")
 
 
-def _not_typed(run: Run, cause: Cause, why: str) -> Halt:
+def _not_typed(run: Run, cause: Cause, why: str) -> Verdict:
     again = f"`heartbeats run {run.job.name}` tries again"
-    return Halt(skip(cause, f"{why}; nothing was typed", again))
+    return skip(cause, f"{why}; nothing was typed", again)
 
 
 def _type(run: Run, tmux: Tmux, session: Session, prompt: str) -> str:

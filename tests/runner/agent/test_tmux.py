@@ -7,14 +7,16 @@ import time
 import pytest
 
 from runner.model.record import new_run_id
+from runner.store.applied import load_applied
 from runner.store.controls import Request, save_request
+from runner.wake.serve import serve
 from runner.workers.tmux import delivery
 from runner.workers.tmux.pane import Tmux
 from tests.testbed.claude import call, together
 from tests.testbed.fake_api import strings
 from tests.testbed.live_session import LiveSession, answer
 from tests.testbed.one_job import put_skill, shell
-from tests.testbed.user import eventually
+from tests.testbed.user import SetClock, eventually
 
 NUDGE = {"at": "21:00", "tmux": "work", "prompt": "Write down where we stopped."}
 
@@ -110,13 +112,53 @@ def test_a_busy_agent_is_left_to_its_work(user, live):
     live.api.play({"text": "Thinking.", "delay": 200})
     live.say("my own question")
     eventually(lambda: live.api.requests)
-    line = nudge(user)
+    line = nudge(user, catch_up="10m")
     assert (line.word, line.summary) == (
         "SKIP",
         "the agent in tmux work:0.0 is busy; nothing was typed; `heartbeats run nudge` tries again",
     )
     assert "esc to interrupt" in live.screen()
     assert "scheduled" not in live.screen()
+
+
+def test_a_busy_agent_is_waited_for_until_the_next_slot(user, live):
+    live.start()
+    live.api.play({"text": "Thinking.", "delay": 200})
+    live.say("my own question")
+    eventually(lambda: live.api.requests)
+    user.apply({"nudge": {"cron": "0 * * * *", "tmux": "work", "prompt": "Go on."}})
+    slot, clock = (time.time() // 3600 + 2) * 3600, SetClock(0)
+    clock.instant = slot + 1
+    record = serve(user.folder("nudge"), load_applied(user.folder("nudge")), clock)
+    assert (record.cause, record.began_work) == ("busy", False)
+    assert record.ended == next(load_applied(user.folder("nudge")).upcoming(slot + 1))
+
+
+def test_a_run_that_waits_can_be_stopped_holds_up_no_other_and_keeps_its_timeout(user, live):
+    live.start()
+    live.tmux("new-session", "-d", "-s", "other", "-x", "80", "-y", "30", "sh")
+    live.start(pane="%1")
+    live.api.play({"text": "Thinking.", "delay": 200}, answer())
+    live.say("my own question")
+    eventually(lambda: live.api.requests)
+    brief = NUDGE | {"timeout": "10s"}
+    user.apply({"nudge": brief, "stopped": NUDGE, "other": NUDGE | {"tmux": "other"}})
+    runs = [user.start("run", name, "--foreground") for name in ("nudge", "stopped")]
+    for name in ("nudge", "stopped"):
+        eventually(lambda name=name: "waiting for its agent" in user.status(name)["reason"])
+    since = time.monotonic()
+    assert user.status("nudge")["state"] == "RUNNING"
+    user.heartbeats("stop", "stopped")
+    assert "stopped by" in user.line("stopped").summary
+    assert user.run("other").word == "OK"
+    assert "scheduled" not in live.screen()
+    time.sleep(max(0, since + 10 - time.monotonic()))
+    live.press("Escape")
+    live.shows("\N{NO-BREAK SPACE}my own question")  # it comes back to the input box
+    live.press("C-u")
+    for run in runs:
+        run.communicate()
+    assert user.line("nudge").word == "OK"
 
 
 def test_a_dialog_is_not_answered(user, live):
@@ -315,5 +357,4 @@ def test_two_jobs_at_once_do_not_mix_their_prompts(user, live):
     for run in [user.start("run", name, "--foreground") for name in ("one", "two")]:
         run.communicate()
     words = sorted(user.line(name).word for name in ("one", "two"))
-    assert words in (["OK", "OK"], ["OK", "SKIP"])
-    assert len(live.api.requests) == words.count("OK")
+    assert (words, len(live.api.requests)) == (["OK", "OK"], 2)
