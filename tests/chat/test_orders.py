@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from runner.store.folder import locked
 from tests.chat.phone import APPROVES, COUNTS, Phone
 from tests.testbed.claude import before_sandbox, receipt
 from tests.testbed.runners import TELLS, notices
@@ -107,6 +108,20 @@ def test_a_reader_that_is_killed_obeys_at_most_once(phone, telegram, call, loses
     # Only a message that was confirmed, and whose copy was then lost, is never carried out.
     runs = 0 if loses_state and call == 2 else 1
     assert phone.ran(lines=runs) == ["ran"] * runs
+
+
+def test_an_order_that_was_cut_off_is_told_so_and_not_repeated(phone, telegram, user):
+    phone.apply({"job": COUNTS})
+    telegram.say("/run job")
+    # With the lock taken no run begins, so the reader is still in the middle of the order.
+    with locked(user.folder("job").lock, wait=1):
+        reader = phone.start_reader()
+        eventually(user.folder("job").request.exists)
+        reader.kill()
+        reader.communicate()
+        user.folder("job").request.unlink()
+    assert ["cut off" in reply for reply in phone.read()] == [True]
+    assert phone.ran() == []
 
 
 def test_an_old_order_is_told_so_by_telegrams_clock(phone, telegram):

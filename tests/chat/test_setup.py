@@ -105,6 +105,16 @@ def test_the_entry_comes_is_checked_and_goes_with_the_key(phone, user):
     assert (user.changes(), chat_findings(user)) == ({}, [])
 
 
+@pytest.mark.parametrize("scheduler", ["cron", "systemd", "launchd", "schtasks"])
+def test_the_entry_is_rendered_without_the_token(phone, user, scheduler):
+    chat = {"telegram": f"tgram://{TOKEN}/{ME}", "api": phone.telegram.url}
+    user.write({"job": COUNTS}, chat=chat)
+    user.heartbeats("render", "--scheduler", scheduler, "--out", "out")
+    files = {path.name: path.read_bytes() for path in (user.work / "out").iterdir()}
+    assert any(name.startswith("heartbeat-chat") for name in files)
+    assert SECRET.encode() not in b"".join(files.values()).replace(b"\0", b"")
+
+
 def test_heartbeats_start_reads_the_chat(phone, user):
     phone.apply({"job": COUNTS})
     phone.telegram.say("/pause job")
