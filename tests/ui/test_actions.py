@@ -158,6 +158,7 @@ def test_a_button_stays_under_the_pointer_whatever_the_rows_do(user, page):
     page.mouse.click(*point)
     expect(row(page, "b").locator(".state")).to_have_text("RUNNING")
     assert page.evaluate(under_pointer, point) == "Stop b"
+    expect(row(page, "b").locator("button")).to_have_text("Stop")
     user.run("a"), go.touch()
     user.file.write_text(user.file.read_text().replace("echo done", "echo edited"))
     expect(page.locator(".job .state")).to_have_text(["OK", "OK", "FAIL", "NEW"])
@@ -193,7 +194,7 @@ def test_a_pause_during_a_run_shows_at_once_with_no_next_slot(user, page, releas
 
     page.goto("jobs/slow")
     press(page, "Resume")
-    expect(page.locator("h1 .state")).to_have_text("RUNNING")
+    expect(page.locator("h1 .state")).to_have_text(["RUNNING"])
     release()
     expect(page.locator(".history bdi")).to_contain_text(["second", "resumed", "paused by hand"])
 

@@ -13,7 +13,6 @@ export function morph(old, fresh) {
   let isCurrent = true;
   const mayChange = (isSelected) => (isSelected ? (isCurrent = false) : true);
   Idiomorph.morph(old, fresh, {
-    ignoreActiveValue: true,
     callbacks: {
       beforeNodeMorphed: (node, model) =>
         !model.hasAttribute?.("data-known") && !node.isEqualNode(model) && mayChange(node === selected),
