@@ -128,12 +128,13 @@ def plan_restoration(
 ) -> Restoration:
     present, origins = _Present(root), moves(changes)
     steps, left, stamps = dict[str, Change](), dict[str, Why](), dict[str, int]()
+    became = {origins[c.path].path: c.after for c in changes if c.path in origins}
     for change in changes:
         path, wanted = change.path, change.before
         now, stamps[path] = present.version(change)
         if same(now, wanted):
             continue
-        if not (same(now, change.after) or _is_half_undone(change, now)):
+        if not (same(now, change.after) or _is_half_undone(change, now, became.get(path))):
             left[path] = Why.CHANGED_SINCE
         elif change.is_unsure and not unsure:
             left[path] = Why.UNSURE
@@ -163,12 +164,12 @@ def plan_restoration(
     return Restoration(list(steps.values()), list(named), stamps)
 
 
-def _is_half_undone(change: Change, now: Version | None) -> bool:
-    """What a killed undo leaves: a gap where the kind changes, or a folder without its mode."""
+def _is_half_undone(change: Change, now: Version | None, moved: Version | None) -> bool:
+    """What a killed undo leaves: a gap where the kind changes, or what is back without its mode."""
     if now is None:
         return change.changes_kind
     folders = [each for each in (change.before, change.after) if each and each.is_folder]
-    return any(now.mode == folder.mode | stat.S_IRWXU for folder in folders)
+    return same(now, moved) or any(now.mode == folder.mode | stat.S_IRWXU for folder in folders)
 
 
 def _whole_repositories(
