@@ -65,9 +65,9 @@ class Run:
         self.transcript: Transcript | None = None
         self.on_action: OnAction = lambda action, has_succeeded: None
 
-    def start_clock(self) -> None:
-        """Give the run its whole `timeout` from now, as after waiting for its turn."""
-        self._deadline = stopwatch() + self.job.timeout
+    def start_clock(self, left: float | None = None) -> None:
+        """Give the run its whole `timeout` from now, as after waiting for its turn, or `left`."""
+        self._deadline = stopwatch() + (self.job.timeout if left is None else left)
 
     @property
     def time_left(self) -> float:

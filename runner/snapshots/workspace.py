@@ -67,7 +67,9 @@ def workspace(run: Run, means: tuple[str, ...], *, may_push: bool) -> Iterator[N
         except GitError as error:
             raise Halt(fail(Cause.WORKTREE, *error.problem)) from None
         if run.job.keeps_undo:
+            left = run.time_left
             _save(run.folder, space := space._replace(scope=_snapshot(run)))
+            run.start_clock(left)  # a slow first snapshot is not the agent's doing
         with _pulse(run.folder):
             yield
     finally:

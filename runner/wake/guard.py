@@ -55,6 +55,7 @@ def own_turn(run: Run, state: State) -> Iterator[None]:
         if other := run.record.waits_for:
             run.note(f"waited {roughly(time.monotonic() - started)} for its turn, after {other}")
             run.record = run.record._replace(waits_for=None)
+            run.start_clock()
             save_state(run.folder, state._replace(running=run.record))
             run.start_clock()
         try:

@@ -14,7 +14,7 @@ def job(command, **keys):
 def holding(user):
     """`first` is at work until the file `go` exists. `second` is from another file, deeper in."""
     hold = "echo 1 > inner/first; touch ~/ready; until [ -e ~/go ]; do sleep .05; done"
-    inner = user.write({"second": job("echo 2 > second", timeout="1s")}, user.work / "inner/h.yaml")
+    inner = user.write({"second": job("echo 2 > second", timeout="2s")}, user.work / "inner/h.yaml")
     user.heartbeats("apply", "--yes", "-f", inner)
     (user.home / "apart").mkdir()
     user.apply({"first": job(hold), "apart": job("touch file", workdir=user.home / "apart")})
@@ -36,7 +36,7 @@ def test_a_job_waits_for_its_turn_with_no_deadline_and_each_diff_has_one_author(
     eventually(lambda: "waiting for its turn, as first" in (user.status("second")["reason"] or ""))
     assert user.status("second")["state"] == "RUNNING"
     assert user.run("apart").word == "OK"
-    time.sleep(1.2)
+    time.sleep(2.2)
 
     put(user.home / "go")
 
