@@ -28,18 +28,23 @@ read -r _; read -r _; IFS= read -r prompt"""
 """The start of a stand-in's shell script. `$prompt` is then the message, in JSON."""
 
 
+def npm_install(package, name, version):
+    """The private folder that holds it."""
+    folder = PROJECT / ".cache" / name
+    if not (folder / "installed").exists():
+        require(shutil.which("npm"), f"needs npm to install {package}")
+        with InterProcessLock(f"{folder}.lock"):
+            if not (folder / "installed").exists():
+                command = [shutil.which("npm"), "install", "--prefix", folder]
+                subprocess.run([*command, f"{package}@{version}"], check=True, capture_output=True)
+                (folder / "installed").touch()
+    return folder
+
+
 @functools.cache
 def install_claude(version=VERSION):
     """The CLI's path. Never a `claude` that the machine has already."""
-    folder = PROJECT / ".cache" / f"claude-{version}"
-    if not (folder / "installed").exists():
-        require(shutil.which("npm"), "needs npm to install Claude Code")
-        with InterProcessLock(f"{folder}.lock"):
-            if not (folder / "installed").exists():
-                package = f"@anthropic-ai/claude-code@{version}"
-                command = [shutil.which("npm"), "install", "--prefix", folder, package]
-                subprocess.run(command, check=True, capture_output=True)
-                (folder / "installed").touch()
+    folder = npm_install("@anthropic-ai/claude-code", f"claude-{version}", version)
     return next(folder.glob("node_modules/@anthropic-ai/claude-code-*/claude"))
 
 
