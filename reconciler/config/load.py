@@ -125,9 +125,9 @@ class _File:
     def with_shared_limits(self, job: Job) -> Job:
         """Only on the jobs that they bind, so that an edit to them updates no other."""
         parallel, budget = map(self.top.settings.get, ("parallel", "budget"))
-        if parallel and job.is_metered:
+        if parallel and job.starts_agent:
             job = job._replace(parallel=parallel.value)
-        if budget and job.is_metered:
+        if budget and job.has_budget:
             limits = {period: setting.value for period, setting in budget.value.settings.items()}
             job = job._replace(shared_day=limits.get("day"), shared_month=limits.get("month"))
         return job

@@ -51,7 +51,7 @@ def examine(home: Path, file: Path | None, now: float, *, notify: bool = False) 
     plans = scheduling.as_applied(jobs, home, now)
     live = [job.applied for job in setup.live]
     newest = [job.applied for job in {job.name: job for job in setup.to_run}.values()]
-    agents = [each.applied.job.worker for each in setup.to_run if each.applied.job.is_metered]
+    agents = [each.applied.job.worker for each in setup.to_run if each.applied.job.starts_agent]
     checks: dict[str, Callable[[], Iterable[Finding]]] = {
         "file": setup.check_files,
         "scheduler": setup.check_schedulers,
@@ -168,7 +168,7 @@ class _Setup:
                 Finding(level, Problem(when + cause, fix), jobs)
                 for level, (cause, fix), jobs, _ in fresh
             ]
-        findings += examine_workers(job for job in self.live if not job.applied.job.is_metered)
+        findings += examine_workers(job for job in self.live if not job.applied.job.starts_agent)
         return or_else(findings, "each has its programs, paths and secrets") if self.to_run else ()
 
     def _listings(self, file: Path | None) -> dict[str, Listing]:

@@ -27,7 +27,7 @@ def dry_run_of(target: AppliedJob, *, force: bool) -> DryRun:
     in_order = sorted(job_gates(job), key=lambda name: name.startswith("watch"))
     gates = {} if force else {name: masked_command(getattr(job, name)) for name in in_order}
     try:
-        cap = allowance(applied, folder, now).cap if job.is_metered else None
+        cap = allowance(applied, folder, now).cap if job.has_budget else None
         run = Run(folder, applied, Record(new_run_id(now), now, cap=cap), Clock())
         run.environment = environment
         arguments, variables, prompt = worker_for(job).preview(run)

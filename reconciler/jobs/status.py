@@ -67,7 +67,7 @@ class JobStatus(NamedTuple):
 
     @property
     def can_spend(self) -> bool:
-        return bool(self.spent_this_month or (self.applied and self.applied.job.is_metered))
+        return bool(self.spent_this_month or (self.applied and self.applied.job.has_budget))
 
     @property
     def record_adds_something(self) -> bool:
@@ -145,7 +145,7 @@ def _state(
         return JobState.NEW, Problem("has not run since it was started again"), False
     if record.word != Word.FAIL and (failure := state.failed_work):
         clear = f"only work that succeeds clears this: `heartbeats run {job.name} --force`"
-        clear += ", if its budget allows" if applied.job.is_metered else ""
+        clear += ", if its budget allows" if applied.job.has_budget else ""
         cause = f"the work failed at {failure.time[:16]} ({failure.summary})"
         return JobState.FAIL, Problem(cause, clear), True
     return JobState(record.word), None, record.word == Word.FAIL

@@ -27,12 +27,12 @@ def forecast(applied: Applied, now: float) -> Forecast:
         by_day = _slots_by_day(schedule, schedule.local(now).date())
     run, day, month = job.budget
     most = sum(min(count * run, day or count * run) for count in by_day)
-    return Forecast(sum(by_day), min(most, month or most) if job.is_metered else 0)
+    return Forecast(sum(by_day), min(most, month or most) if job.has_budget else 0)
 
 
 def most_together(jobs: Iterable[Applied], now: float) -> float:
     """Of one file's jobs."""
-    metered = [applied for applied in jobs if applied.job.is_metered]
+    metered = [applied for applied in jobs if applied.job.has_budget]
     most = sum(forecast(applied, now).most_dollars for applied in metered)
     for job in (applied.job for applied in metered):
         most = min(most, job.shared_month or most, (job.shared_day or most) * MONTH_DAYS)

@@ -53,7 +53,7 @@ def facts(applied: Applied, now: float, *, has_next: bool = True) -> Iterator[Fa
         yield Fact("then", listed(job.followers))
     if job.verify:
         yield Fact("verify", _quoted(job.verify))
-    if job.is_metered:
+    if job.starts_agent:
         yield from _fence(job)
     yield from _undo(job)
     yield from cautions(job)
@@ -87,7 +87,7 @@ def timing(applied: Applied, now: float) -> Iterator[Fact]:
 
 def cautions(job: Job) -> Iterator[Fact]:
     """What a reader of the plan must not overlook."""
-    if not job.is_metered:
+    if not job.starts_agent:
         return
     reach = worker_for(job).reach()
     if reach.is_unfenced:
@@ -109,7 +109,7 @@ def cost(applied: Applied, now: float) -> Fact:
     count = f"up to {counted(runs, 'run')} a month" if runs else "no run within a month"
     if job.schedule.once and runs:
         count = "1 run"
-    if not job.is_metered:
+    if not job.starts_agent:
         return Fact("cost", f"{count}; {'the live session pays' if job.tmux else 'no agent'}")
     limits = zip(job.budget, ("run", "day", "month"), strict=True)
     budget = ", ".join(f"{dollars(limit)} a {period}" for limit, period in limits if limit)
@@ -141,7 +141,7 @@ def _undo(job: Job) -> Iterator[Fact]:
     if job.keeps_undo and not job.worktree:
         rest = ", .git and the secrets file" if job.secrets else " and .git"
         yield Fact("undo", f"covers its workdir, but not packages, caches{rest}")
-    elif job.is_metered and not job.worktree:
+    elif job.starts_agent and not job.worktree:
         yield Fact("undo", "off: what it changes cannot be shown or taken back")
 
 
@@ -149,7 +149,7 @@ def _launch(job: Job) -> Iterator[Fact]:
     """Whatever else decides which program runs."""
     if job.wrap:
         yield Fact("through", masked(_quoted(job.wrap)))
-    if job.claude and job.is_metered:
+    if job.claude and job.starts_agent:
         yield Fact("claude", short_path(job.claude))
     if job.path:
         yield Fact("path", os.pathsep.join(map(short_path, job.path)))

@@ -56,7 +56,7 @@ def status_page(status: JobStatus, now: float) -> Iterator[str]:
     if applied := status.applied:
         with _on_its_clock(status):
             about = list(facts(applied, now, has_next=bool(status.next)))
-        if applied.job.is_metered:
+        if applied.job.has_budget:
             today, month = dollars(status.spent_today), dollars(status.spent_this_month)
             about.append(Fact("spent", f"{today} today, {month} this month"))
         about.append(Fact("file", f"{short_path(applied.file)}, on {applied.scheduler}"))

@@ -136,9 +136,13 @@ class Job(NamedTuple):
         return WorkerKind.CLAUDE if self.tmux is None else WorkerKind.TMUX
 
     @property
-    def is_metered(self) -> bool:
-        """Whether we start its agent, and so count what it spends against `budget`."""
+    def starts_agent(self) -> bool:
         return self.worker not in (WorkerKind.COMMAND, WorkerKind.TMUX)
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether its agent reports dollars, which count against `budget`."""
+        return self.worker is WorkerKind.CLAUDE
 
     @property
     def follows_at_once(self) -> bool:
@@ -146,12 +150,12 @@ class Job(NamedTuple):
 
     @property
     def keeps_undo(self) -> bool:
-        return self.is_metered if self.undo is None else self.undo
+        return self.starts_agent if self.undo is None else self.undo
 
     @property
     def takes_turns(self) -> bool:
         """An agent does even without `undo`, or its changes would pass for another's."""
-        return self.is_metered or self.keeps_undo or bool(self.worktree)
+        return self.starts_agent or self.keeps_undo or bool(self.worktree)
 
     @property
     def leaves_receipt(self) -> bool:

@@ -85,7 +85,7 @@ def moved_to(tree: Worktree, applied: Applied) -> Applied:
             workdir=tree.twin(job.workdir),
             protect=tuple(protect),
             # All worktrees share one stash.
-            deny=(*job.deny, "git stash") if job.is_metered else job.deny,
+            deny=(*job.deny, "git stash") if job.starts_agent else job.deny,
         )
     )
 

@@ -71,7 +71,7 @@ def line(text: str, job: Job | None) -> Fields | None:
     ended, cost = wall.timestamp(), None
     # A command's own last words can look like a cost.
     usage = re.fullmatch(r"(.*) \(usage about \$(\d+\.\d\d)\)", summary)
-    if usage and job and job.is_metered:
+    if usage and job and job.has_budget:
         summary, cost = usage[1], float(usage[2])
     return {
         "id": run_id,

@@ -49,7 +49,7 @@ def own_turn(run: Run, state: State) -> Iterator[None]:
         return overlapping(own, ahead) or _too_many(run.job, ahead) or _may_spend_it(run, ahead)
 
     job, applied = run.job, run.applied
-    spending = (job.is_metered, applied.file, job.budget.run if job.is_metered else 0)
+    spending = (job.starts_agent, applied.file, job.budget.run if job.has_budget else 0)
     ticket = Ticket(job.name, str(run.folder.path), run.record.id, places_of(applied), *spending)
     with turn(applied.home, ticket, wait, bury, in_the_way):
         if other := run.record.waits_for:
@@ -70,7 +70,7 @@ def _too_many(job: Job, ahead: list[Ticket]) -> list[Ticket]:
     """Those that wait count too, as they will not wait for us. Those in one folder count once."""
     agents = [ticket for ticket in ahead if ticket.is_agent]
     is_full = len({ticket.places[0] for ticket in agents}) >= job.parallel
-    return agents if job.is_metered and is_full else []
+    return agents if job.starts_agent and is_full else []
 
 
 def _may_spend_it(run: Run, ahead: list[Ticket]) -> list[Ticket]:
@@ -95,6 +95,6 @@ def _may_push(job: Job) -> bool:
 def _means(job: Job) -> tuple[str, ...]:
     """All but what is known to act on files alone. `*` is anything at all."""
     reach = worker_for(job).reach()
-    if not job.is_metered or reach.is_unfenced or "*" in reach.commands:
+    if not job.starts_agent or reach.is_unfenced or "*" in reach.commands:
         return ("*",)
     return tuple(w for w in (*reach.commands, *reach.tools) if not re.fullmatch(_STAYS_HERE, w))

@@ -198,8 +198,9 @@ def _work(run: Run, state: State, gated: GateResult) -> Verdict:
     from runner.wake.work import wait_for_shared_limit
 
     with own_turn(run, state):
-        if run.job.is_metered:
+        if run.job.starts_agent:
             wait_for_shared_limit(run)
+        if run.job.has_budget:
             cap, run.capped_by = allowance(run.applied, run.folder, run.clock.now())
             run.record = run.record._replace(cap=cap)
         with own_workspace(run):

@@ -32,7 +32,7 @@ def scratch_variables(run: Run) -> dict[str, str]:
 
 @contextlib.contextmanager
 def own_scratch(run: Run) -> Iterator[None]:
-    if not run.job.is_metered:
+    if not run.job.starts_agent:
         yield
         return
     # One that is there already is someone else's, and stops the run.

@@ -100,7 +100,7 @@ def _records(job, served, habits, now):
             yield aside._replace(id=record(slot, 0, "SKIP", "missed", "").id, is_aside=True)
             missed = []
         draw = chance.random()
-        cost = round(habits.cost * chance.uniform(0.5, 1.5), 2) if job.is_metered else None
+        cost = round(habits.cost * chance.uniform(0.5, 1.5), 2) if job.has_budget else None
         if draw < habits.failed:
             summary = "the job says it did not finish: the source did not answer"
             yield record(slot, 20, "FAIL", "not-ok", summary, cost)

@@ -1,19 +1,19 @@
-"""Starting Claude Code, watching it, and trying again if it never reached the model."""
+"""Starting Claude Code, and watching it."""
 
 import json
-import os
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from runner.model.applied import Applied
-from runner.model.causes import Cause, treatment_of
-from runner.model.endings import Cut, cannot_start, cut_short
+from runner.model.causes import Cause
+from runner.model.endings import Cut, cut_short
 from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Record
 from runner.model.refusal import NETWORK, Refusal, blocked_host
 from runner.model.text import counted, duration, one_line
-from runner.model.verdict import Halt, Verdict, WorkResult, fail
+from runner.model.verdict import Verdict, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import plain_environment
 from runner.process.run import Run
@@ -21,67 +21,31 @@ from runner.process.supervision import Ended
 from runner.store.files import remove, replace
 from runner.store.folder import JobFolder
 from runner.store.transcript import HEAD_BYTES
-from runner.workers.claude import failures
-from runner.workers.claude.conversation import (
-    Conversation,
-    forget_session,
-    keep_conversation,
-    load_conversation,
-    to_resume,
+from runner.workers.attempts import (
+    BEFORE_ANY_WORK,
+    Attempt,
+    limit_ends,
+    require_program,
+    try_until_heard,
 )
+from runner.workers.claude import failures
+from runner.workers.claude.conversation import forget_session, keep_conversation
 from runner.workers.claude.cost import cost_of, cost_of_dead_run
 from runner.workers.claude.dialogue import Dialogue
 from runner.workers.claude.events import Call, Events
 from runner.workers.claude.fitness import wrongly_billed
 from runner.workers.claude.invocation import Invocation, invocation
+from runner.workers.conversation import Conversation, load_conversation
 
 FIRST_OUTPUT_SECONDS = 90
 AFTER_RESULT_SECONDS = 10
-RETRY_SECONDS = 10
-LIMIT_HOLD_SECONDS = (300, 3600, 8 * 86400)
-"""The shortest, the usual and the longest wait for a usage limit to reset."""
-_BEFORE_ANY_WORK = (
-    *(Cause.NETWORK, Cause.SERVICE, Cause.SILENT, Cause.SIGN_IN),
-    *(Cause.USAGE_LIMIT, Cause.CONNECTOR),
-)
-"""Failures that the CLI itself reports, so that no reply of the model can have gone unseen."""
-_GO_ON = "You were cut off. Go on from where you were, and repeat nothing that is done.\n\n"
 
 
 def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
-    job = run.job
-    program = run.applied.recorded.programs.get(job.claude or "claude")
-    if program and not os.path.exists(program):
-        raise Halt(cannot_start(program, "Claude Code is no longer there"))
+    require_program(run)
     prepared = invocation(run, findings)
-    conversation = to_resume(run)
-    tries = 0
-    while True:
-        attempt = Attempt(run, prepared, conversation)
-        failure = attempt.make(run.time_left)
-        if failure is None or attempt.events.replies:
-            break
-        if conversation and attempt.lost_its_conversation:
-            if conversation.is_unfinished and run.record.earlier_tries:
-                remove(run.folder.conversation)
-                text = "the conversation that was cut off is lost"
-                raise Halt(fail(Cause.CLI, text, "check what it did, and run the job again"))
-            run.note("the earlier conversation was lost, so it started afresh")
-            conversation = None
-            continue
-        pause = RETRY_SECONDS * 2**tries
-        if tries >= job.retries or not treatment_of(failure.cause).is_retried:
-            break
-        if pause >= run.time_left:
-            break
-        if reason := _wait(run, pause):
-            failure = cut_short("the agent", reason, job.timeout)
-            break
-        if conversation is None:
-            forget_session(run.environment, attempt.events.init.get("session_id"))
-        tries += 1
-        run.note(f"try {tries} did not reach the model ({failure.cause})")
-    return attempt.outcome(failure)
+    forget = partial(forget_session, run.environment)
+    return try_until_heard(run, partial(ClaudeAttempt, run, prepared), forget)
 
 
 def after_dead_run(applied: Applied, folder: JobFolder, record: Record) -> float | None:
@@ -101,16 +65,7 @@ def after_dead_run(applied: Applied, folder: JobFolder, record: Record) -> float
     return cost
 
 
-def _wait(run: Run, seconds: int) -> Cut | None:
-    """Why the run must end, if it was told to meanwhile."""
-    for _ in range(seconds):
-        if reason := run.interruption():
-            return reason
-        run.clock.sleep(1)
-    return None
-
-
-class Attempt:
+class ClaudeAttempt(Attempt):
     def __init__(self, run: Run, prepared: Invocation, conversation: Conversation | None) -> None:
         self.run, self.job, self.invocation = run, run.job, prepared
         self.conversation = conversation
@@ -120,11 +75,10 @@ class Attempt:
         self.started = time.monotonic()
 
     def make(self, timeout: float) -> Verdict | None:
-        """Run the CLI once and charge for it. Returns how it failed, if it did."""
         memory, prompt = [], self.invocation.prompt
         if self.conversation:
             memory = ["--resume", self.conversation.id]
-            prompt = _GO_ON + prompt if self.conversation.is_unfinished else prompt
+            prompt = self.conversation.continued_with(prompt)
         ended = self.run.supervise(
             [*self.invocation.arguments, *memory],
             timeout,
@@ -142,6 +96,14 @@ class Attempt:
         return self._failure(ended)
 
     @property
+    def was_heard(self) -> bool:
+        return bool(self.events.replies)
+
+    @property
+    def conversation_id(self) -> str | None:
+        return self.events.init.get("session_id")
+
+    @property
     def lost_its_conversation(self) -> bool:
         complaints = f"{self.events.result.get('errors')} {self.errors.text}"
         return "No conversation found" in complaints
@@ -149,11 +111,7 @@ class Attempt:
     def outcome(self, failure: Verdict | None) -> WorkResult:
         run, events = self.run, self.events
         refused = [Call(call.tool, run.secrets.redact(call.subject)) for call in events.refused]
-        resets = None
-        if failure and failure.cause == Cause.USAGE_LIMIT:
-            now, (shortest, usual, longest) = run.clock.now(), LIMIT_HOLD_SECONDS
-            wait = events.limit_resets - now if events.limit_resets else usual
-            resets = now + (min(wait, longest) if wait > 0 else shortest)
+        resets = limit_ends(run, failure, events.limit_resets)
         receipt = self._receipt()
         asks = isinstance(receipt, Receipt) and receipt.decision == Decision.ESCALATE
         keep_conversation(
@@ -178,7 +136,7 @@ class Attempt:
             refusals=len(refused),
             limit_resets=resets,
             limit_is_shared=events.limit_is_shared,
-            did_nothing=bool(failure and failure.cause in _BEFORE_ANY_WORK)
+            did_nothing=bool(failure and failure.cause in BEFORE_ANY_WORK)
             and not (events.replies or run.record.cost),
         )
 

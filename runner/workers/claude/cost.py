@@ -3,8 +3,8 @@
 import math
 
 from runner.store.folder import JobFolder
-from runner.workers.claude.conversation import load_conversation
 from runner.workers.claude.events import Event, Events
+from runner.workers.conversation import load_conversation
 
 # Dollars for a million input tokens. Rounded up: a guess should err on the budget's side.
 _INPUT_PRICES = {"haiku": 1.0, "sonnet": 3.0, "opus": 5.0}

@@ -17,9 +17,9 @@ from runner.process.programs import words_of
 from runner.workers.claude.events import Call, Event, Events
 from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import Invocation
-from runner.workers.claude.private import STANDING
 from runner.workers.claude.rules import FILE_TOOLS, SHELLS
 from runner.workers.claude.version import UPDATE
+from runner.workers.private import STANDING
 
 
 def missing_at_start(job: Job, init: Event, invocation: Invocation) -> Verdict | None:

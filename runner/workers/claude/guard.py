@@ -14,8 +14,9 @@ from typing import NamedTuple
 
 from runner.workers.claude import utilities
 from runner.workers.claude.fence import Fence
-from runner.workers.claude.places import Places, located
+from runner.workers.claude.places import Places
 from runner.workers.claude.shell import Part, Token, parts_of
+from runner.workers.paths import located
 from runner.workers.worker import Reach
 
 _USE_FILE_TOOLS = "Look at files with the Read, Glob and Grep tools."

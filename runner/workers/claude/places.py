@@ -3,20 +3,11 @@
 import glob
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-
-def located(name: str, folder: str | Path, home: Path) -> Path:
-    """Its last part may still be a link: programs such as a virtual `python` go by their name."""
-    if sys.platform == "win32":
-        name = re.sub(r"^/([A-Za-z])(/|$)", r"\1:/", name)
-    path = Path(folder, re.sub(r"^~(?=[/\\]|$)", lambda _: str(home), name))
-    if path.name == "..":
-        return Path(os.path.realpath(path))
-    return Path(os.path.realpath(path.parent), path.name)
+from runner.workers.paths import located
 
 
 def pattern_of(rule: str, tool: str, workdir: Path, home: Path) -> Path | None:

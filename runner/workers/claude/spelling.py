@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.process.programs import find_program, words_of
-from runner.workers.claude.places import located
 from runner.workers.claude.rules import SHELLS, command_of, rules_for
-from runner.workers.claude.scripts import script_positions
+from runner.workers.paths import located
+from runner.workers.scripts import script_positions
 
 
 class Spelling(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from runner.workers.claude.scripts import script_positions
+from runner.workers.scripts import script_positions
 
 _WRAPPERS = ("timeout", "time", "nice", "nohup", "stdbuf", "command", "env", "xargs", "exec")
 _OPEN_NO_FILE = {"cd", "pwd", "echo", "printf", "true", "false", ":", "sleep", "test"}

@@ -4,7 +4,7 @@ import subprocess
 
 from reconciler.jobs.dry_run import dry_run_of
 from reconciler.jobs.lookup import open_job
-from runner.workers.claude.private import IN_THE_HOME_FOLDER
+from runner.workers.private import IN_THE_HOME_FOLDER
 from tests.testbed.claude import call
 from tests.testbed.one_job import put, read, shell, write
 

@@ -11,7 +11,7 @@ from runner.model.job import Job
 from runner.model.keys import COMMAND_KEYS
 from runner.model.schedule import Schedule
 from runner.workers.claude.rules import covering
-from runner.workers.claude.scripts import scripts_of
+from runner.workers.scripts import scripts_of
 from tests.testbed.claude import receipt
 from tests.testbed.one_job import last_record, put, write
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from runner.model.receipt import CHECKPOINT_CHARACTERS
-from runner.workers.claude import conversation
+from runner.workers import conversation
 from tests.testbed.beats import QUARTER, Beats
 from tests.testbed.claude import call, receipt
 

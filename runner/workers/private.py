@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.workers.claude.places import located
+from runner.workers.paths import located
 
 _CREDENTIALS = """
     .ssh .gnupg .netrc .git-credentials .config/git/credentials .config/gh .config/glab-cli
