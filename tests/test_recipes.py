@@ -14,6 +14,7 @@ from ruamel.yaml import YAML
 
 from reconciler.config.config import Machine
 from reconciler.config.load import load
+from tests.runner.undo.test_worktree import Checkout
 from tests.testbed.claude import call, install_claude, receipt
 from tests.testbed.inbox import Inbox
 from tests.testbed.live_session import LiveSession, answer
@@ -137,6 +138,33 @@ def test_triage_posts_its_report_and_cannot_merge(user, api, cook):
     api.play(call("Bash", command="gh pr merge 8"), receipt())
     assert user.run("triage").word == "FAIL"
     assert not (user.home / "merged").exists()
+
+
+def test_the_nightly_fix_opens_a_pull_request_and_leaves_a_dirty_checkout_alone(user, api, cook):
+    checkout = Checkout(user)
+    (user.home / "src/app").rmdir()
+    checkout.path = checkout.path.rename(user.home / "src/app")
+    put(checkout.path / "Makefile", "test:\n\tsh lib/sum.sh | grep -x 4\n")
+    checkout.sh("git add -A; git commit -qm Test; git push -q origin main")
+    checkout.dirty()
+    before = checkout.state()
+    user.program("gh", 'echo "$@" "$(git branch --show-current)" > ~/opened')
+    cook("Fix the failing tests overnight and open a pull request")
+    lines = ['make test; echo "exit: $?"', "sed -i s/3/4/ lib/sum.sh && make test"]
+    lines += ["git add -A && git commit -m 'Fix the sum'", "git push origin HEAD"]
+    lines += ["gh pr create --fill"]
+    api.play(*(call("Bash", command=line) for line in lines), receipt("Fixed"))
+
+    line = user.run("fix-tests")
+
+    assert (line.word, line.summary[:5]) == ("OK", "Fixed")
+    assert "exit: 2" in api.sent()
+    branch = f"heartbeat/fix-tests/{line.run_id}"
+    assert (user.home / "opened").read_text() == f"pr create --fill {branch}\n"
+    assert checkout.sh(f"git diff --name-only main {branch}", checkout.remote) == "lib/sum.sh"
+    assert "+echo 4" in user.heartbeats("diff", "fix-tests")
+    assert checkout.state() == before
+    checkout.assert_no_worktree_is_left()
 
 
 def test_the_gardener_works_from_its_checkpoint_until_it_is_done(user, api, cook):

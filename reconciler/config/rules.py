@@ -15,10 +15,12 @@ from runner.model import (
     SEARCH_DAYS,
     SECRET_REFERENCE,
     WEEK,
+    Job,
     Schedule,
     WorkerKind,
 )
 from runner.model.keys import WHAT, WHEN, Role, Type, keys_for, keys_of
+from runner.workers import why_it_may_not_leave, worker_for
 
 SHORTEST_UNGATED = 5
 _ADDRESSES = keys_of(Type.URLS, Type.URL)
@@ -41,6 +43,7 @@ def contradictions(job: Merged, line: int, has_secrets: bool) -> list[LineProble
         *_interval(job, schedule),
         *_slots(job, schedule),
         *_fence(job),
+        *_sandbox(job),
         *(() if has_secrets else _references(job)),
     ]
 
@@ -117,6 +120,23 @@ def _fence(job: Merged) -> Iterator[LineProblem]:
             if re.fullmatch(_BILLED, name):
                 fix = "Add `billing: api` to pay by use, or remove the variable."
                 yield setting.refused("would be withheld under `billing: plan`", fix)
+
+
+def _sandbox(job: Merged) -> Iterator[LineProblem]:
+    if not job.get("sandbox"):
+        if job.get("network") and "sandbox" not in job.broken:
+            fix = "Add `sandbox: true`, or write `network: none` on the job."
+            yield job.settings["network"].refused("limits nothing without `sandbox`", fix)
+        return
+    if job.get("permission_mode") not in (None, "dontAsk"):
+        reason = "would let the agent's file tools out of the `sandbox`"
+        yield job.settings["permission_mode"].refused(reason, "Remove one of the two.")
+    allowing = Job("", Schedule(), "", allow=job.get("allow") or ())
+    for command in worker_for(allowing).reach().commands:
+        if problem := why_it_may_not_leave(command):
+            name = "a whole shell" if command == "*" else f"`{short(command)}`"
+            message = f"with `sandbox`, `allow` names what leaves it, and {name} {problem.cause}"
+            yield at_line(job.settings["allow"].line, message, problem.fix)
 
 
 def _references(job: Merged) -> Iterator[LineProblem]:

@@ -278,6 +278,13 @@ def _address(value: str, scheme: str, example: str) -> str:
     return value
 
 
+def _domain(name: str) -> str:
+    if not re.fullmatch(r"(?ai)((\*\.[\w-]+\.)?[\w-]+(\.[\w-]+)*|\[[0-9a-f:]+\])(:\d{1,5})?", name):
+        fix = "Write it like `pypi.org` or `*.example.com`, with no scheme or path."
+        raise BadValue("is not a host's name", fix)
+    return name.lower()
+
+
 def _ping(node: Node) -> str:
     return _address(line(node), r"https?(?=://\S+$)", "https://hc-ping.com/UUID")
 
@@ -323,6 +330,7 @@ _SHAPES = {
     Type.END: _one(values.until),
     Type.ZONE: _one(values.zone),
     Type.HOSTS: Shape(_hosts, SCALARS),
+    Type.DOMAINS: _many(_domain, commas=","),
     Type.URL: Shape(_ping, SCALAR),
     Type.BOT: Shape(_bot, SCALAR),
     Type.SERVER: Shape(_server, SCALAR),

@@ -63,7 +63,7 @@ def examine_workers(jobs: Iterable[AppliedJob]) -> Iterator[Finding]:
 def way_to_worker(job: Job) -> tuple[object, ...]:
     """All that decides which worker a job reaches, and as whom."""
     start = (job.worker, worker_for(job).agent_program(), job.tmux, job.wrap, job.path)
-    return (*start, job.workdir, job.billing, job.env, job.secrets)
+    return (*start, job.workdir, job.billing, job.env, job.secrets, job.sandbox)
 
 
 def _programs_now(applied: Applied) -> dict[str, str]:

@@ -20,7 +20,7 @@ from runner.model.keys import JOB_KEYS, Type
 PAIRS = {Type.ENV: "NAME=VALUE", Type.BUDGET: "run=0.50"}
 REPEATS = (
     *(Type.TIMES, Type.DAYS, Type.HOSTS, Type.URLS, Type.GLOBS, Type.RULES, Type.GRANTS),
-    *(Type.PATHS, Type.SEARCH_PATH, *PAIRS),
+    *(Type.PATHS, Type.SEARCH_PATH, Type.DOMAINS, *PAIRS),
 )
 _DAY = r"today|tomorrow|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _FORMS = "Write it like `in 20m`, `17:30`, `tomorrow 9am`, `friday 9am` or `2027-03-14 09:00`."

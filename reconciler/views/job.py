@@ -176,11 +176,18 @@ def _fence(job: Job) -> Iterator[Fact]:
         may.append(f"read {listed(short_path(path) for path in job.read)}")
     reach = worker_for(job).reach()
     commands, tools = [*map(command_in_words, reach.commands)], reach.tools
-    may.append(f"run {listed(commands, most=100)}" if commands else "run no commands")
+    if reach.is_confined:
+        may.append("run any command in a sandbox")
+        may += [f"reach {listed(job.network, most=100)}"] if job.network else []
+    else:
+        may.append(f"run {listed(commands, most=100)}" if commands else "run no commands")
     may += [f"use {listed(tools, most=100)}"] if tools else []
     if not reach.is_unfenced:
         yield Fact("may", "; ".join(may))
     never = [] if reach.deletions else ["delete files"]
+    if reach.is_confined:
+        hosts = "any other host" if job.network else "the network"
+        never = ["write elsewhere", "see the rest of your home folder", f"reach {hosts}"]
     # Every job protects `lab`, which would only puzzle those who have none.
     kept = [short_path(path, job.workdir) for path in job.protect]
     if kept := [name for name in kept if name != "lab" or os.path.exists(f"{job.workdir}/lab")]:
@@ -188,6 +195,11 @@ def _fence(job: Job) -> Iterator[Fact]:
     never += [f"use {listed(job.deny)}"] if job.deny else []
     if never and not reach.is_unfenced:
         yield Fact("may not", ", nor ".join(never))
+    if commands and reach.is_confined:
+        named = listed(commands, most=100)
+        yield Fact("outside", f"{named} may leave the sandbox, and run with your full rights")
+    elif commands and not reach.is_unfenced:
+        yield Fact("sandbox", "none: its commands run with your full rights")
 
 
 def _quoted(command: str | tuple[str, ...]) -> str:

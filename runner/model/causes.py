@@ -42,6 +42,7 @@ class Cause(StrEnum):
     GATE = "gate"
     FORGOTTEN = "forgotten"
     SETTINGS = "settings"
+    SANDBOX = "sandbox"
     POLICY = "policy"
     SKILL = "skill"
     CONNECTOR = "connector"
@@ -123,6 +124,7 @@ TREATMENTS = {
     Cause.INTERRUPTED: Treatment(may_pass=True),
     Cause.NETWORK: _OUTAGE,
     Cause.QUIET_FILE: Treatment(is_told=False),
+    Cause.SANDBOX: Treatment(counts=False),
     Cause.SERVICE: _OUTAGE,
     Cause.SHARED_LIMIT: Treatment(counts=False, is_told=False),
     Cause.SIGN_IN: Treatment(counts=False, may_pass=True),

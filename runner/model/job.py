@@ -93,6 +93,8 @@ class Job(NamedTuple):
     deny: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
+    sandbox: bool = False
+    network: tuple[str, ...] = ()
     permission_mode: str | None = None
     refusals: Literal["fail", "tolerate"] = "fail"
     model: str | None = None

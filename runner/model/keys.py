@@ -33,6 +33,7 @@ class Type(Enum):
     END = auto()
     ZONE = auto()
     HOSTS = auto()
+    DOMAINS = auto()
     URL = auto()
     URLS = auto()
     BOT = auto()
@@ -191,6 +192,8 @@ JOB_KEYS = {
         ),
         protect=_optional(Type.PATHS, "Folders that stay read-only.", combine=Combine.ADD_UP),
         read=_optional(Type.PATHS, "Paths outside workdir that the agent may read."),
+        sandbox=Key(Type.BOOLEAN, "Whether the agent may run any command, confined by the system."),
+        network=_optional(Type.DOMAINS, "The hosts that commands in the sandbox may reach."),
         permission_mode=_choice(
             "dontAsk acceptEdits auto bypassPermissions manual default plan",
             "Overrides the fence.",

@@ -41,6 +41,7 @@ class JobFolder:
     request = FileNamed("request.json")
     process = FileNamed("process.json")
     workspace = FileNamed("workspace.json")
+    litter = FileNamed("litter.json")
     ping_problem = FileNamed("ping-problem.txt")
     unwritable = FileNamed("unwritable")
     runner_log = FileNamed("runner.log")

@@ -87,6 +87,10 @@ def conclude_dead_run(folder: JobFolder, applied: Applied, clock: Clock) -> Reco
         mask_handed_over(folder.run(record.id), Secrets.of(applied.job))
         left = f"; {left_running(ended)}" if ended else ""
         text = f"the runner died mid-run (a shutdown, a kill or a full disk?){left}"
+        if folder.litter.exists():
+            from runner.workers.sandbox.litter import clear_litter
+
+            clear_litter(folder)
         if folder.workspace.exists():
             from runner.snapshots.workspace import close_dead_run
 

@@ -97,4 +97,5 @@ def _means(job: Job) -> tuple[str, ...]:
     reach = worker_for(job).reach()
     if not job.starts_agent or reach.is_unfenced or "*" in reach.commands:
         return ("*",)
-    return tuple(w for w in (*reach.commands, *reach.tools) if not re.fullmatch(_STAYS_HERE, w))
+    ways = (*reach.commands, *reach.tools)
+    return (*(way for way in ways if not re.fullmatch(_STAYS_HERE, way)), *job.network)

@@ -113,7 +113,8 @@ def _verify(run: Run, verdict: Verdict) -> Verdict:
         return verdict
     if run.transcript:
         run.transcript.add(f"verify: {masked_command(run.job.verify)}\n".encode(errors="replace"))
-    finished = run.execute("verify", run.job.verify)
+    with worker_for(run.job).confinement(run) as wrap:
+        finished = run.execute("verify", run.job.verify, wrap=wrap)
     if finished.code == 0:
         return verdict
     problem = finished.complaint("verify")

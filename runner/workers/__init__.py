@@ -1,6 +1,7 @@
 """Who does a job's work: a command, Claude Code, or the agent in a tmux pane."""
 
 from runner.workers.prompt import task
+from runner.workers.sandbox.exits import why_it_may_not_leave
 from runner.workers.worker import (
     Step,
     StepKind,
@@ -21,5 +22,6 @@ __all__ = [
     "steps_in",
     "task",
     "title_of",
+    "why_it_may_not_leave",
     "worker_for",
 ]

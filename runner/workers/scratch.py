@@ -26,6 +26,11 @@ def scratch_of(applied: Applied, record: Record) -> Path:
     return Path(os.path.realpath(usual), f"heartbeat-{mark:08x}")
 
 
+def beside_scratch(scratch: Path) -> Path:
+    """For our own files, which a sandbox shows and keeps read-only."""
+    return scratch.with_suffix(".own")
+
+
 def scratch_variables(run: Run) -> dict[str, str]:
     return dict.fromkeys(_VARIABLES, str(scratch_of(run.applied, run.record)))
 
@@ -36,14 +41,17 @@ def own_scratch(run: Run) -> Iterator[None]:
         yield
         return
     # One that is there already is someone else's, and stops the run.
-    scratch_of(run.applied, run.record).mkdir(mode=0o700, parents=True)
+    (scratch := scratch_of(run.applied, run.record)).mkdir(mode=0o700, parents=True)
     try:
+        if run.job.sandbox:
+            beside_scratch(scratch).mkdir(mode=0o700)
         yield
     finally:
         remove_scratch(run.applied, run.record)
 
 
 def remove_scratch(applied: Applied, record: Record) -> None:
-    if not (folder := scratch_of(applied, record)).is_symlink():
+    for folder in (scratch := scratch_of(applied, record), beside_scratch(scratch)):
         with contextlib.suppress(OSError):
-            remove_folder(str(folder))
+            if not folder.is_symlink():
+                remove_folder(str(folder))

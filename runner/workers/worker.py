@@ -34,10 +34,12 @@ class Reach(NamedTuple):
     tools: Sequence[str] = ()
     deletions: Sequence[str] = ()
     is_unfenced: bool = False
+    is_confined: bool = False
+    """It may run any command in a sandbox, and `commands` are those that leave it."""
 
     @property
     def has_shell(self) -> bool:
-        return self.is_unfenced or bool(self.commands)
+        return self.is_unfenced or self.is_confined or bool(self.commands)
 
 
 class Preview(NamedTuple):
@@ -112,6 +114,10 @@ class Worker(ABC):
     @abstractmethod
     def run(self, run: Run, findings: Mapping[str, Any]) -> WorkResult:
         """`findings` are what the gates saw. What is spent is charged to `run` at once."""
+
+    def confinement(self, run: Run) -> contextlib.AbstractContextManager[Sequence[str]]:
+        """What goes in front of a command to keep it within the sandbox, if the job has one."""
+        return contextlib.nullcontext(())
 
     def sign_in(self, environment: Mapping[str, str]) -> str | None:
         """The same for jobs that share a usage limit. It gives no token away."""

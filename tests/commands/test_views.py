@@ -67,6 +67,7 @@ Scheduler  builtin
     only if  inbox/**/*.pdf changed
     may      edit its workdir; run mv
     may not  delete files
+    sandbox  none: its commands run with your full rights
     undo     covers its workdir, but not packages, caches and .git
     cost     up to 1,736 runs a month, at most $93.00 ($0.50 a run, $3.00 a day)
 

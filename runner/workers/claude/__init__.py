@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from problems import Problem
@@ -17,6 +18,7 @@ from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import GIVE_A_TOKEN, OWN_TOKEN, PAID_ROUTES, invocation
 from runner.workers.claude.mentions import without_mentions
 from runner.workers.claude.settings import config_folder
+from runner.workers.sandbox.system import INSTALL, PROGRAMS, why_it_cannot_start
 from runner.workers.worker import Preview, Reach, Worker
 
 
@@ -28,12 +30,15 @@ class Claude(Worker):
     inert = staticmethod(without_mentions)
 
     def programs(self) -> list[str]:
-        return [] if self.job.wrap else [self.agent_program()]
+        own = [] if self.job.wrap else [self.agent_program()]
+        return [*own, *(PROGRAMS if self.job.sandbox else ())]
 
     def agent_program(self) -> str:
         return self.job.claude or "claude"
 
     def how_to_install(self, program: str) -> str | None:
+        if program in PROGRAMS and self.job.sandbox:
+            return INSTALL
         return "install Claude Code, or set `claude` to its path" if program == "claude" else None
 
     def reach(self) -> Reach:
@@ -44,6 +49,12 @@ class Claude(Worker):
         if job.permission_mode == "bypassPermissions" and is_root and "IS_SANDBOX" not in job.env:
             fix = "use `allow`, or another account"
             yield Problem("Claude Code refuses bypassPermissions to root", fix)
+
+        if job.sandbox:
+            from shutil import which
+
+            # This shell's, as a plan starts nothing that the file names.
+            yield from filter(None, [why_it_cannot_start(which("bwrap"))])
 
     def obstacles(self, applied: Applied) -> Iterator[Problem]:
         from runner.workers.claude.checkup import obstacles
@@ -71,6 +82,12 @@ class Claude(Worker):
         from runner.workers.claude.agent import run_agent
 
         return run_agent(run, findings)
+
+    def confinement(self, run: Run) -> AbstractContextManager[Sequence[str]]:
+        from runner.workers.sandbox.confine import confined
+
+        bounds = invocation(run, {}).bounds if self.job.sandbox else None
+        return confined(run, bounds) if bounds else super().confinement(run)
 
     def sign_in(self, environment: Mapping[str, str]) -> str:
         from hashlib import sha256

@@ -1,5 +1,6 @@
 """Starting Claude Code, and watching it."""
 
+import contextlib
 import json
 import time
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Record
 from runner.model.refusal import NETWORK, Refusal, blocked_host
 from runner.model.text import counted, duration, one_line
-from runner.model.verdict import Verdict, WorkResult, fail
+from runner.model.verdict import Halt, Verdict, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import plain_environment
 from runner.process.run import Run
@@ -35,7 +36,10 @@ from runner.workers.claude.dialogue import Dialogue
 from runner.workers.claude.events import Call, Events
 from runner.workers.claude.fitness import wrongly_billed
 from runner.workers.claude.invocation import Invocation, invocation
+from runner.workers.claude.sandbox import stand_ins
 from runner.workers.conversation import Conversation, load_conversation
+from runner.workers.sandbox.litter import without_litter
+from runner.workers.sandbox.system import why_no_sandbox
 
 FIRST_OUTPUT_SECONDS = 90
 AFTER_RESULT_SECONDS = 10
@@ -43,9 +47,14 @@ AFTER_RESULT_SECONDS = 10
 
 def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
     require_program(run)
+    if run.job.sandbox and (problem := why_no_sandbox(run.environment["PATH"])):
+        raise Halt(fail(Cause.SANDBOX, *problem))
     prepared = invocation(run, findings)
     forget = partial(forget_session, run.environment)
-    return try_until_heard(run, partial(ClaudeAttempt, run, prepared), forget)
+    with contextlib.ExitStack() as stack:
+        if bounds := prepared.bounds:
+            stack.enter_context(without_litter(run, bounds, stand_ins(bounds, prepared.user)))
+        return try_until_heard(run, partial(ClaudeAttempt, run, prepared), forget)
 
 
 def after_dead_run(applied: Applied, folder: JobFolder, record: Record) -> float | None:
@@ -118,7 +127,7 @@ class ClaudeAttempt(Attempt):
             run, self.conversation, events, is_unfinished=bool(resets), has_asked=asks
         )
         replace(run.folder.last_output, json.dumps(events.result, indent=1).encode())
-        if events.excused:
+        if events.excused and not self.job.sandbox:
             run.note(f"{counted(len(events.excused), 'command')} that only looked did not run")
         last_words = str(events.result.get("result") or "")
         return WorkResult(

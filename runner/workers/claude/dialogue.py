@@ -115,14 +115,22 @@ class Dialogue:
         self._send({"type": "control_response", "response": {"request_id": request_id, **answer}})
 
     def _decision(self, call: Event) -> Event:
+        from runner.workers.claude.confined_guard import ConfinedGuard
         from runner.workers.claude.guard import Guard
 
-        guard = Guard(self._invocation.fence, self._reach, self._invocation.user.extra_folders)
+        fence, bounds = self._invocation.fence, self._invocation.bounds
+        if bounds:
+            guard: Guard = ConfinedGuard(fence, self._reach, bounds, self._run.environment)
+        else:
+            guard = Guard(fence, self._reach, self._invocation.user.extra_folders)
         line, is_powershell = call["tool_input"]["command"], call["tool_name"] == "PowerShell"
         outcome = guard.judge(line, Path(call["cwd"]), is_powershell=is_powershell)
         if isinstance(outcome, str):
             self._judged.add(call["tool_use_id"])
             changed = {"updatedInput": call["tool_input"] | {"command": outcome}}
+            if bounds:
+                # The system holds the line. Claude Code's deny rules still judge it.
+                return {"permissionDecision": "allow", **changed}
             return {} if outcome == line else changed
         if outcome.is_trivial:
             self._events.excused.add(call["tool_use_id"])

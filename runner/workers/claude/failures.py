@@ -24,6 +24,8 @@ from runner.workers.private import STANDING
 
 def missing_at_start(job: Job, init: Event, invocation: Invocation) -> Verdict | None:
     """What the first event shows to be lacking. The CLI itself would carry on regardless."""
+    if job.sandbox and init.get("sandbox_enabled") is not True:
+        return fail(Cause.SANDBOX, "Claude Code did not start its sandbox", see_logs(job))
     skill = invocation.skill
     if skill and skill not in (*init.get("skills", ()), *init.get("slash_commands", ())):
         text = f"Claude Code has no skill /{skill} in {job.workdir}"

@@ -60,13 +60,15 @@ class Fence(NamedTuple):
     standing: list[str]
     """The read-only instructions that the workdir has at its top."""
     scratch: Path
+    leaving: list[str]
+    """The forms of command that may leave its sandbox."""
 
 
 def reach_of(job: Job) -> Reach:
     commands = [command for item in job.allow if (command := command_of(item))]
     tools = [item for item in job.allow if not command_of(item) and item not in FILE_TOOLS]
     is_unfenced = job.permission_mode not in (None, "dontAsk")
-    return Reach(commands, tools, _deletions(commands), is_unfenced)
+    return Reach(commands, tools, _deletions(commands), is_unfenced, job.sandbox)
 
 
 def _deletions(allowed: list[str]) -> list[str]:
@@ -92,6 +94,10 @@ def build_fence(applied: Applied, folder: JobFolder, record: Record, user: UserS
 
     # The file tools already work in the workdir. As bare rules they would open the whole disk.
     granted = [item for item in job.allow if item not in FILE_TOOLS]
+    leaving = []
+    if job.sandbox:
+        leaving = list(filter(None, map(command_of, rules_for(granted, shells))))
+        granted = [*(item for item in granted if not command_of(item)), *shells]
     extra_tools = [tool for tool in map(tool_of, granted) if tool and not tool.startswith("mcp__")]
     skills = ["Skill"] if job.skill or user.skills or user.has_plugins else []
     tools = [*FILE_TOOLS, *(shells if reach.has_shell else ()), *skills, *extra_tools]
@@ -105,7 +111,7 @@ def build_fence(applied: Applied, folder: JobFolder, record: Record, user: UserS
     ]
 
     deleting = [*DELETING, *(DELETING_ON_WINDOWS if on_windows else ())]
-    refused = [way for way in deleting if way not in reach.deletions]
+    refused = [way for way in deleting if way not in reach.deletions and not job.sandbox]
     listings = listings_of(applied)
     others = other_jobs(job.name, listings)
     secrets = _both_spellings([*secrets_files([applied, *others])])
@@ -146,6 +152,7 @@ def build_fence(applied: Applied, folder: JobFolder, record: Record, user: UserS
         spelling=spelling,
         standing=[name for name in at_the_top if (workdir / name).exists()],
         scratch=scratch,
+        leaving=leaving,
     )
 
 

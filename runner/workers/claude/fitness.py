@@ -26,6 +26,9 @@ def unfit_to_start(
         return billed
     if rules is None or reach.is_unfenced or _are_ours_alone(rules.get("state") or {}):
         return None
+    if reach.is_confined:
+        text = "an administrator's policy for Claude Code replaces the sandbox's bounds"
+        return fail(Cause.POLICY, text, 'ask for `"parentSettingsBehavior": "merge"`')
     if invocation.user.grants_more:
         return fail(
             Cause.POLICY,

@@ -76,7 +76,7 @@ class Guard:
         for folder in folders:
             yield from self._reaching(part.tokens[starts[-1] :], folder)
         spelled = self._spelling.of(words, folders[-1])
-        if not self._allows_all and not any(_is_among(self._allowed, spelled[n:]) for n in starts):
+        if not self._allows_all and not any(is_among(self._allowed, spelled[n:]) for n in starts):
             yield from self._unlisted(part.tokens, folders)
 
     def _is_denied(self, words: list[str], folder: Path) -> bool:
@@ -84,7 +84,7 @@ class Guard:
         for start in (*utilities.layers(words), *utilities.scripts_run(words)):
             behind_link = os.path.realpath(spelled[start]) if "/" in spelled[start] else ""
             for name in filter(None, (spelled[start], behind_link, os.path.basename(words[start]))):
-                if _is_among(self._denied, [name, *spelled[start + 1 :]]):
+                if is_among(self._denied, [name, *spelled[start + 1 :]]):
                     return True
         return False
 
@@ -198,7 +198,7 @@ def _holds(folder: Path, pattern: Path) -> bool:
     return next(found, None) is not None
 
 
-def _is_among(patterns: list[str], words: Sequence[str]) -> bool:
+def is_among(patterns: list[str], words: Sequence[str]) -> bool:
     return any(re.fullmatch(pattern, " ".join(words)) for pattern in patterns)
 
 

@@ -17,8 +17,11 @@ from runner.process.run import Run
 from runner.workers.claude.fence import Fence, build_fence, reach_of
 from runner.workers.claude.mentions import skill_named
 from runner.workers.claude.rules import as_flag, tool_of
+from runner.workers.claude.sandbox import bounds_of, limits_in_words, sandbox_settings
 from runner.workers.claude.settings import UserSettings, read_user_settings
 from runner.workers.prompt import briefing
+from runner.workers.sandbox.bounds import Bounds
+from runner.workers.sandbox.litter import git_variables
 from runner.workers.scratch import scratch_variables
 
 PAID_ROUTES = (
@@ -49,6 +52,8 @@ class Invocation(NamedTuple):
     prompt: str
     fence: Fence
     user: UserSettings
+    bounds: Bounds | None
+    """None without `sandbox`."""
 
     @property
     def skill(self) -> str | None:
@@ -63,12 +68,19 @@ def invocation(run: Run, findings: Mapping[str, Any]) -> Invocation:
     fence = build_fence(run.applied, run.folder, run.record, user)
     prompt = briefing(run, findings, _instructions(job, fence))
     variables = _variables(run, fence, user, skill_named(prompt))
-    settings = own_settings(job)
+    settings, bounds = own_settings(job), None
+    if job.sandbox:
+        bounds = bounds_of(run, fence, user)
+        variables |= git_variables(bounds, environment)
+        # Claude Code would leave its stand-ins in each folder that a command starts in.
+        variables["CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR"] = "1"
+        settings["sandbox"] = sandbox_settings(job, bounds, user)
     settings["env"] |= _outranked({**variables, **job.env}, environment, user)
     managed = {
         "allowManagedPermissionRulesOnly": True,
         # The other deny rules hold as flags. Here, a malformed one would void every allow rule.
         "permissions": {"allow": fence.allow, "deny": fence.closing},
+        **({"sandbox": settings["sandbox"]} if bounds else {}),
     }
     arguments = [
         *claude_program(run.applied),
@@ -90,7 +102,7 @@ def invocation(run: Run, findings: Mapping[str, Any]) -> Invocation:
         *("--settings", json.dumps(settings)),
         *("--json-schema", json.dumps(receipt_schema(job))),
     ]
-    return Invocation(arguments, variables, prompt, fence, user)
+    return Invocation(arguments, variables, prompt, fence, user, bounds)
 
 
 def claude_program(applied: Applied) -> list[str]:
@@ -185,9 +197,11 @@ def _instructions(job: Job, fence: Fence) -> list[str]:
             lines.append(f"Read-only: {', '.join(standing)}")
         if job.read:
             lines.append(f"You may also read: {', '.join(job.read)}")
-        if reach.has_shell:
+        if reach.is_confined:
+            lines += limits_in_words(job)
+        elif reach.has_shell:
             lines.append(f"Commands you may run: {', '.join(reach.commands)}")
-        if reach.has_shell and "*" not in reach.commands:
+        if reach.commands and not reach.is_confined and "*" not in reach.commands:
             lines.append("No others, not even ls, cat or grep: use Read, Glob and Grep.")
     if job.deny:
         lines.append(f"Never use: {', '.join(job.deny)}")

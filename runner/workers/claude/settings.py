@@ -27,6 +27,8 @@ class UserSettings(NamedTuple):
     commands: list[Path]
     has_plugins: bool
     has_console_key: bool
+    sandboxes: list[tuple[Path, Path, Any]]
+    """Each file, the folder that its paths start from, and its `sandbox` section."""
 
     @property
     def grants_more(self) -> bool:
@@ -52,9 +54,12 @@ def read_user_settings(workdir: Path, environment: Mapping[str, str]) -> UserSet
     account = _read((folder if elsewhere else home) / ".claude.json")
     allow, deny, extra_folders, has_plugins = [], [], [], False
     variables = _variables(account)
-    for root, settings in _sources(folder, projects):
+    sandboxes = []
+    for file, root in _sources(folder, projects):
+        settings = _read(file)
+        sandboxes.append((file, root, settings.get("sandbox")))
         permissions = settings.get("permissions")
-        allow += _strings(permissions, "allow")
+        allow += [_rooted(rule, root) for rule in _strings(permissions, "allow")]
         # They are passed on as arguments, where a leading dash would make one a flag.
         deny += [_rooted(rule, root) for rule in _strings(permissions, "deny") if rule[:1] != "-"]
         for extra in _strings(permissions, "additionalDirectories"):
@@ -74,6 +79,7 @@ def read_user_settings(workdir: Path, environment: Mapping[str, str]) -> UserSet
         commands=[file for place in places for file in place.glob("commands/**/*.md")],
         has_plugins=has_plugins,
         has_console_key=bool(account.get("primaryApiKey")),
+        sandboxes=sandboxes,
     )
 
 
@@ -82,12 +88,12 @@ def _project_folders(workdir: Path) -> list[Path]:
     return [workdir] if repository is None or (workdir / ".git").exists() else [workdir, repository]
 
 
-def _sources(folder: Path, projects: list[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
+def _sources(folder: Path, projects: list[Path]) -> Iterator[tuple[Path, Path]]:
     """Each settings file, with the folder that its `/path` rules start from."""
-    yield folder, _read(folder / "settings.json")
+    yield folder / "settings.json", folder
     for project in projects:
         for name in ("settings.json", "settings.local.json"):
-            yield project, _read(project / ".claude" / name)
+            yield project / ".claude" / name, project
 
 
 def _read(path: Path) -> dict[str, Any]:
