@@ -93,7 +93,7 @@ def _is_wanted(run: Run, timeout: float) -> bool:
     with _as_gate():
         finished = run.execute("only_if", run.job.only_if, timeout)
     # To `test`, `grep` and their like, 2 is an error and no answer.
-    if finished.code < 0 or finished.code in (2, 255, *_CRASHES):
+    if finished.code < 0 or finished.code in (2, 255, *_CRASHES) or finished.failed_within:
         raise Halt(fail(Cause.GATE, finished.complaint("only_if"), "correct the command"))
     return not finished.code
 

@@ -19,6 +19,13 @@ FAILING = {
     "in a list": "cat /no/such; echo saved",
     "before && with more lines": "cat /no/such && echo a\necho saved",
     "in a pipe before || exit": "cat /no/such | gzip > x || exit 1",
+    "in a subshell before || exit": "(cat /no/such; true) || exit 1",
+    "in a group before a handler that exits": "{ cat /no/such; true; } || { echo a; exit 1; }",
+    "in a function before || die": "die() { exit 1; }; f() { cat /no/such; true; }; f || die",
+    "a test within a function before || exit": "f() { test -s x; true; }; f || exit 1",
+    "in a loop before || exit": "for f in /no/such /dev/null; do cat $f; done || exit",
+    "in an argument before || exit": 'echo "$(cat /no/such)" > x || exit 1',
+    "a test within a subshell before && or ||": "(test -s x; true) && true || exit 1",
     "in a subshell": "(cat /no/such; true); true",
     "in a loop": "for f in /no/such /dev/null; do cat $f; done",
     "in a loop that ends a pipe": "echo a | while read f; do cat /no/such; true; done",
@@ -37,6 +44,13 @@ GOOD = {
     "head": "yes | head -1",
     "head after a loop": "for i in 1 2; do yes; done | tr y n | head -1",
     "a writer that ignores SIGPIPE": f"{sys.executable} -c 'while 1: print(1)' 2>&- | head -1",
+    "a slow writer that ignores SIGPIPE": (
+        f"{sys.executable} -uc 'import time; print(1); time.sleep(3); print(2)' 2>&- | head -1"
+    ),
+    "a log that is followed": "echo a > x; timeout 9 tail -f x | head -1 || :",
+    "a retry before || exit": "f() { [ -e x ] || { : > x; false; }; }; f || f || exit 1; echo a",
+    "a failure allowed within a group": "{ false || true; ! true; echo a; } || exit 1",
+    "a group before a quiet exit": "(false; echo a) || exit 0",
     "a writer of no lines": "tr -dc a < /dev/urandom | head -c 5",
     "an allowed failure": "false || true; cat /no/such | sort || :; { false; echo a; } || :",
     "conditions": "if false; then :; fi; while false; do :; done; ! true; [ -f x ] && rm x; echo",
@@ -97,11 +111,22 @@ def test_an_imported_line_goes_by_its_exit_code_alone(run, line):
     assert run(programs.as_plain_sh(f"{line}; exit 3"))[0].code == 3
 
 
-@pytest.mark.parametrize("key", ["command", "verify", "watch_command", "precheck"])
+@pytest.mark.parametrize("key", ["command", "verify", "watch_command", "precheck", "only_if"])
 def test_a_crash_within_a_pipe_is_a_fail_in_every_key(user, key):
     line = Beats(user, **{"command": "true", key: "cat /no/such | grep -q a"}).beat()
     assert line.word == "FAIL"
     assert "exited 1 at `cat`: cat: /no/such" in line.summary
+
+
+@pytest.mark.parametrize("work", ["{ true; false; }", "(false; echo a)", "f() { false; }; f"])
+def test_a_handler_still_runs(run, work):
+    ended, output = run(f"{work} || {{ echo tidied; exit 1; }}")
+    assert (ended.code, output.strip()) == (1, "tidied")
+
+
+@pytest.mark.parametrize("test", ["echo a | grep -q b", "{ echo a; test -e x; } || exit 1"])
+def test_an_only_if_that_says_no_is_quiet(user, test):
+    assert Beats(user, command="true", only_if=test).is_quiet()
 
 
 def test_a_precheck_whose_grep_finds_nothing_skips(user):

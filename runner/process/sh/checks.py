@@ -26,6 +26,9 @@ from runner.process.sh.syntax import (
 _JUMPS = {"exit", "return", "break", "continue"}
 _READS_SHELL = {".", "source", "eval"}
 _READS_ALL = {"sort", "wc", "gzip", "xz", "zstd", "bzip2", "tee", "tr", "cut", "uniq", "sha256sum"}
+_FOLLOWS = {"-f", "-F", "--follow"}
+_WRITER_SECONDS, _FOLLOWER_SECONDS = 60, 2
+"""For a silent writer whose reader has left. `tail -f` ends only once its pipe is closed."""
 _CANNOT_CHECK = (
     "heartbeats cannot tell the programs of this line apart; move it to a script, "
     "or start it with `set +e;` to go by its exit code alone"
@@ -39,6 +42,10 @@ class Place(NamedTuple):
     takes_answers: bool = False
     goes_on: bool = False
     keeps_pipes: bool = False
+    is_asked: bool = False
+    """It stands before `&&` or `||`, so what it ends in may be an answer."""
+    is_handled: bool = False
+    """It stands before the likes of `|| exit 1`, which excuse nothing that fails within it."""
 
 
 def checked(line: str, shell: str) -> str:
@@ -65,6 +72,8 @@ class _Writer:
         self._is_off = False
         """Between `set +e` and `set -e`."""
         self._functions: dict[str, Answers] = {}
+        self._fatal = {"false"}
+        """With the functions that end in a failure, such as `die`."""
 
     def script(self, block: Block) -> str:
         text = self._shell(block, Place())
@@ -91,7 +100,8 @@ class _Writer:
             if chain.in_background:
                 text += self._background(chain, place)
             else:
-                text += f"{self._chain(chain, _before(following, place))}; "
+                here = place._replace(is_asked=False) if following else place
+                text += f"{self._chain(chain, _before(following, here))}; "
         return text
 
     def _background(self, chain: Chain, place: Place) -> str:
@@ -117,15 +127,38 @@ class _Writer:
                 jumps = _JUMPS.intersection(plain_words(chain.pipelines[index + 1].stages[0])[:1])
                 is_test = plain_words(pipeline.stages[0])[:1] in (["["], ["test"])
                 is_condition = place.is_condition or "||" in later or bool(jumps) or is_test
-                here = place._replace(is_condition=is_condition, takes_answers=True)
+                is_handled = place.is_handled or not place.is_condition
+                if "||" in later:
+                    handler = chain.pipelines[index + later.index("||") + 1]
+                    is_handled = is_handled and self._is_fatal(handler.stages[-1])
+                elif is_condition:
+                    is_handled = place.is_handled
+                here = place._replace(
+                    is_condition=is_condition, is_asked=True, is_handled=is_handled and is_condition
+                )
             text += self._pipeline(pipeline, here) + (f" {later[0]} " if later else "")
         return text
 
+    def _is_fatal(self, node: Node) -> bool:
+        """Whether it plainly cannot succeed."""
+        if isinstance(node, Compound) and node.keyword in ("{", "("):
+            body = node.pieces[1]
+            assert isinstance(body, Body)
+            *earlier, last = (p.stages[-1] for chain in body.block for p in chain.pipelines)
+            may_leave = (
+                not isinstance(each, Simple) or _JUMPS.intersection(plain_words(each)[:1])
+                for each in earlier
+            )
+            is_straight = not any(may_leave) and "||" not in body.block[-1].operators
+            return is_straight and self._is_fatal(last)
+        name, *arguments = plain_words(node) or [""]
+        return name in self._fatal or (name in ("exit", "return") and arguments != ["0"])
+
     def _pipeline(self, pipeline: Pipeline, place: Place) -> str:
         if self._is_off:
-            place = place._replace(is_condition=True, keeps_pipes=True)
+            place = place._replace(is_condition=True, keeps_pipes=True, is_handled=False)
         if pipeline.is_negated:
-            place = place._replace(is_condition=True)
+            place = place._replace(is_condition=True, is_handled=False)
         last = pipeline.stages[-1]
         if len(pipeline.stages) > 1:
             text = self._checked(self._pipe(pipeline.stages, place), last, place)
@@ -145,7 +178,9 @@ class _Writer:
         self._has_pipes, report, spare = True, self._report, self._spare
         for index, stage in enumerate(stages):
             reads = "all" if _READS_ALL.intersection(plain_words(stage)[:1]) else "some"
-            end = f"_hb_end {_name(stage)} '{self._answers(stage).codes}' {reads}"
+            follows = any(_FOLLOWS.intersection(plain_words(each)) for each in stages[:index])
+            wait = _FOLLOWER_SECONDS if follows else _WRITER_SECONDS
+            end = f"_hb_end {_name(stage)} '{self._answers(stage).codes}' {reads} {wait}"
             texts[index] = f"{{ _hb_begin {index + 1} && :; ( {texts[index]} ) && :; {end}; }}"
         pipe = f"{{ {' | '.join(texts)}; }} {report}>&1 >&{spare} {spare}>&-"
         mode = "c" if place.is_condition else "-"
@@ -180,7 +215,7 @@ class _Writer:
         if place.is_condition:
             return text
         codes, is_assertion = self._answers(node)
-        mode = "a" if place.takes_answers or not is_assertion else "-"
+        mode = "a" if place.takes_answers or place.is_asked or not is_assertion else "-"
         check = f"{'_hb_go_on' if place.goes_on else '_hb_check'} {_name(node)} '{codes}' {mode}"
         if self._traps_errors and not codes:
             check = f'{{ _hb_is "$?"; {check}; }}'
@@ -199,13 +234,15 @@ class _Writer:
             return self._simple(node, place)
         if isinstance(node, Function):
             self._functions[node.name] = Answers(self._answers(node.body).codes, False)
+            self._fatal |= {node.name} if self._is_fatal(node.body) else set()
             was_off, self._is_off = self._is_off, False
             body, self._is_off = self._alone(node.body, Place()), was_off
             return f"{node.name}() {{ {body}; }}"
         pieces = []
         for piece in node.pieces:
             if isinstance(piece, Body):
-                inside = place._replace(is_condition=place.is_condition or piece.is_condition)
+                inside = _within(place, has_own_shell=node.keyword == "(")
+                inside = inside._replace(is_condition=inside.is_condition or piece.is_condition)
                 write = self._shell if node.keyword == "(" else self._block
                 pieces.append(write(piece.block, inside))
             else:
@@ -219,8 +256,7 @@ class _Writer:
             if isinstance(item, Redirection):
                 texts.append(self._redirection(item, place))
             elif item is program and item.source in self._functions:
-                mode = "c" if place.is_condition else "a" if place.takes_answers else "-"
-                texts.append(f"_hb_as {mode} {item.source}")
+                texts.append(f"_hb_as {_mode_of_call(place)} {item.source}")
             elif item is program and item.source == "wait" and self._has_jobs:
                 texts.append("_hb_wait")
             else:
@@ -244,7 +280,7 @@ class _Writer:
         return f"{{ {text}\n{''.join(documents)}}}" if documents else text
 
     def _word(self, word: Word, place: Place) -> str:
-        inside = place._replace(takes_answers=True)
+        inside = _within(place, has_own_shell=True)._replace(takes_answers=True)
         return "".join(
             part if isinstance(part, str) else self._substitution(*part, inside)
             for part in word.parts
@@ -255,6 +291,19 @@ class _Writer:
         if isinstance(first, Simple) and [type(item) for item in first.items] == [Redirection]:
             place = place._replace(is_condition=True)  # bash's `$(< file)` must stand alone
         return f"{opening} {self._shell(body, place).removesuffix('; ')} )"
+
+
+def _within(place: Place, *, has_own_shell: bool) -> Place:
+    """A check that ended the line's own shell would keep the handler from running."""
+    if not place.is_handled:
+        return place
+    return place._replace(is_condition=False, is_handled=False, goes_on=not has_own_shell)
+
+
+def _mode_of_call(place: Place) -> str:
+    if place.is_handled or (place.goes_on and not place.is_condition):
+        return "ag" if place.takes_answers else "g"
+    return "c" if place.is_condition else "a" if place.takes_answers or place.is_asked else "-"
 
 
 def _before(following: Chain | None, place: Place) -> Place:

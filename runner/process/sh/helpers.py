@@ -2,7 +2,8 @@
 
 They write to the descriptor REPORT: the runner's standard error or, within a pipe, the judge of
 that pipe. SPARE is one more descriptor that the line does not use. `_hb_mode` holds a `c` while
-a function is called as a condition, and an `a` while its questions may be answered with no.
+a function is called as a condition, an `a` while its questions may be answered with no, and a `g`
+while the line must go on after a failure to reach its handler.
 """
 
 CHECKS = r"""
@@ -17,35 +18,39 @@ _hb_note() {
 _hb_is() { return "$1"; };
 _hb_check() {
     _hb_code=$?;
-    _hb_note "$_hb_code" "$@" && exit "$_hb_code"; return "$_hb_code";
+    _hb_note "$_hb_code" "$@" && case $_hb_mode in *g*) ;; *) exit "$_hb_code";; esac;
+    return "$_hb_code";
 };
 _hb_go_on() { _hb_code=$?; _hb_note "$_hb_code" "$@" || :; return "$_hb_code"; };
 _hb_as() {
-    _hb_code=$? _hb_mode=$1$_hb_mode; shift;
+    _hb_code=$? _hb_mode=$1/$_hb_mode; shift;
     _hb_is "$_hb_code" && :; "$@"; set -- "$?";
-    _hb_mode=${_hb_mode#?}; return "$1";
+    _hb_mode=${_hb_mode#*/}; return "$1";
 };
 """
 """A check is given a program's name, the codes that are answers, and an `a` if those may pass."""
 
 PIPES = r"""
 _hb_begin() { set -- "$?" "$1"; _hb_stage=$2 _hb_jobs=; return "$1"; };
-_hb_unread() {
-    exec SPARE<&0 2>/dev/null; PATH=/usr/bin:/bin:$PATH;
-    sleep 2 >&- & _hb_timer=$!;
+_hb_for() {
+    sleep "$1" >&- & _hb_timer=$!; shift;
     {
         trap 'kill "$!"; exit' TERM;
-        od -An -N1 <&SPARE & wait "$!";
-        dd bs=4096 count=256 of=/dev/null <&SPARE & wait "$!";
+        "$@" <&SPARE & wait "$!";
         kill -9 "$_hb_timer";
     } & wait "$_hb_timer" && kill "$!"; wait;
+};
+_hb_unread() {
+    exec SPARE<&0 2>/dev/null; PATH=/usr/bin:/bin:$PATH;
+    [ -n "$(_hb_for "$1" od -An -N1)" ] || return 0;
+    echo more; _hb_for 2 dd bs=4096 count=256 of=/dev/null;
 };
 _hb_end() {
     set -- "$?" "$@"; set +ex;
     case " $3 " in *" $1 "*) _hb_tell answer "$1" "$2";; *) _hb_tell end "$1" "$2";; esac;
     case $_hb_stage:$1:$4 in 1:*|*:0:all) return 0;; esac;
     exec >/dev/null;
-    [ -z "$(_hb_unread)" ] || _hb_tell left 0 -;
+    [ -z "$(_hb_unread "$5")" ] || _hb_tell left 0 -;
 };
 _hb_judge() {
     set +ex; _hb_left= _hb_failed= _hb_last=1;
