@@ -117,6 +117,8 @@ class Renames:
         is_lasting = job.after in self._ours and job.after in self._config.jobs
         after = job.after if is_lasting else job.after and "renamed"
         env = dict(sorted(job.env.items()))
+        # Its default for a command has changed since 0.1.0, with no edit to the file.
+        job = job._replace(pause_after=0)
         return ascii(job._replace(name="", was=None, after=after, followers=(), pace=None, env=env))
 
 

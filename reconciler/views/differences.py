@@ -123,6 +123,8 @@ def _item(field: Field, value: Any) -> str:
     match field.key.type, value:
         case _, bool():
             return str(value).lower()
+        case Type.COUNT_OR_NEVER, 0:
+            return "never"
         case Type.TIMES, _:
             return time_of_day(value)
         case Type.INTERVAL, _:

@@ -167,6 +167,14 @@ def test_a_pause_and_a_waiting_notice_are_kept(old, user):
     assert notices(user).count("The job is paused after 1 failure") == 2
 
 
+def test_a_command_that_is_renamed_after_the_upgrade_keeps_its_pause(old, user):
+    applied_by(old, user, daily("true"))
+    old.heartbeats(user, "pause", "job")
+    assert "5 -> never" in user.heartbeats("plan")
+    user.apply({"renamed": daily("true")})
+    assert user.status("renamed")["state"] == "PAUSED"
+
+
 def test_a_deleted_jobs_history_can_be_read(old, user):
     first, *_ = applied_by(old, user, daily("echo 'done (usage about $42.00)'", keep_runs=1))
     for slot in (first, first + 86400):
