@@ -115,7 +115,7 @@ TREATMENTS = {
     Cause.QUESTION: Treatment(is_told=False),
     Cause.BUDGET_DAY: Treatment(told_once_in="%Y-%m-%d"),
     Cause.BUDGET_MONTH: Treatment(told_once_in="%Y-%m"),
-    Cause.CONNECTOR: Treatment(may_pass=True),
+    Cause.CONNECTOR: Treatment(counts=False, may_pass=True),
     Cause.DIED: Treatment(may_pass=True),
     Cause.DISK: Treatment(may_pass=True),
     Cause.FORGOTTEN: Treatment(counts=False),
@@ -134,7 +134,7 @@ TREATMENTS = {
     Cause.UNSETTLED: Treatment(is_told=False, may_pass=True),
     Cause.USAGE_LIMIT: Treatment(counts=False),
     Cause.VERSION: Treatment(counts=False),
-    Cause.WORKDIR: Treatment(may_pass=True),
+    Cause.WORKDIR: Treatment(counts=False, may_pass=True),
 }
 
 

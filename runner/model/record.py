@@ -118,7 +118,9 @@ class Record(NamedTuple):
     @property
     def counts_towards_pause(self) -> bool:
         is_first_try = not (self.is_by_hand or self.earlier_tries)
-        return self.word == Word.FAIL and is_first_try and treatment_of(self.cause).counts
+        # A pause would break the promise of another try.
+        counts = treatment_of(self.cause).counts and not self.retry_at
+        return self.word == Word.FAIL and is_first_try and counts
 
     @property
     def instant(self) -> float:

@@ -189,3 +189,13 @@ def test_a_run_does_not_start_with_less_than_its_runs_need(user):
     assert job.words(2) == ["OK", "OK"]
     assert "a run needs about $0.49" in job.beat().summary
     assert job.starts == 2
+
+
+def test_a_drive_that_is_out_for_hours_pauses_nothing_and_the_promised_try_comes(user):
+    (drive := user.work / "drive").mkdir()
+    job = Beats(user, workdir="drive")
+    drive.rmdir()
+    assert job.words(5) == ["FAIL"] * 5
+    assert "is tried again soon after" in user.line("job").summary
+    drive.mkdir()
+    assert job.beat(after=400).summary == "worked"
