@@ -108,7 +108,7 @@ class Watch:
             run.on_action = self._edits.on_action
 
     def accept_own_work(self) -> None:
-        """Files that are as the agent wrote them, or are known files under a new name."""
+        """Files that are as the agent wrote them, or are those it was given, renamed."""
         known = dict(self._now.files)
         try:
             after = self._look(known)
@@ -122,7 +122,10 @@ class Watch:
             # Another file has taken the name, and is new even if its content is the same.
             if differs and self._edits.has_removed(name):
                 gone.add(name)
-        moved = Counter(files.kept_by_a_move(known.pop(name)) for name in gone)
+        # Nothing shows that the job moved a file which it was not given.
+        own = gone.intersection(self._news).union(filter(self._edits.has_removed, gone))
+        moved = Counter(files.kept_by_a_move(known[name]) for name in own)
+        known = {name: mark for name, mark in known.items() if name not in gone}
         arrived = {}
         for name in files.changed(known, after):
             mark = after[name]

@@ -175,6 +175,16 @@ def test_a_new_file_with_the_content_of_a_removed_one_is_no_rename(inbox):
     assert inbox.changed() == ["inbox/2.pdf"]
 
 
+def test_an_old_file_that_someone_moves_during_a_run_is_news(inbox):
+    inbox.put("inbox/draft.pdf", "old")
+    inbox.beat()
+    inbox.put("inbox/other.pdf")
+    inbox.agent_does("mv inbox/draft.pdf inbox/approved.pdf; mv inbox/other.pdf inbox/done.pdf")
+    inbox.beat()
+    inbox.agent_does("")
+    assert inbox.changed() == ["inbox/approved.pdf"]
+
+
 def test_a_job_that_keeps_waking_itself_is_paused_and_told_why(user):
     job = Beats(user, watch="*.md", command="echo x >> index.md", notify_command="cat > told")
     job.put("a.md")
