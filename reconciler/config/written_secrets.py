@@ -11,6 +11,7 @@ from reconciler.config.problems import InvalidFile, LineProblem, Problems, at_li
 from runner.model import (
     HIDDEN,
     names_credential,
+    passed_as_credentials,
     spans_in_address,
     spans_in_command,
     spans_in_variable,
@@ -56,7 +57,11 @@ def lines_without_secrets(lines: Iterable[str]) -> list[str]:
 def _found_in(text: str) -> list[Written]:
     try:
         root, _ = compose(text, Problems(Path()))
-        found = _within(root, text, set()) if root else iter(())
+        found = (
+            _within(root, text, set(), passed_as_credentials(text.split("\n")))
+            if root
+            else iter(())
+        )
     except InvalidFile:
         found = _line_by_line(text)
     # An alias leads to the same text again.
@@ -76,7 +81,7 @@ def _line_by_line(text: str) -> Iterator[Written]:
         at += len(line) + 1
 
 
-def _within(node: Node, text: str, visited: set[int]) -> Iterator[Written]:
+def _within(node: Node, text: str, visited: set[int], passed: set[str]) -> Iterator[Written]:
     if not isinstance(node.value, dict) or id(node) in visited:
         return
     visited.add(id(node))
@@ -86,9 +91,8 @@ def _within(node: Node, text: str, visited: set[int]) -> Iterator[Written]:
         if key == "env" and isinstance(child.value, dict):
             for name, item in child.value.items():
                 if isinstance(item.value, str) and name not in COMMAND_KEYS:
-                    yield from _in_text(
-                        f"env.{name}", item, spans_in_variable(name, item.value), text
-                    )
+                    spans = spans_in_variable(name, item.value, is_passed=name in passed)
+                    yield from _in_text(f"env.{name}", item, spans, text)
         elif key in COMMAND_KEYS:
             command = child.value if isinstance(child.value, str) else tuple(words.values())
             for item, spans in zip(words, spans_in_command(command), strict=True):
@@ -99,7 +103,7 @@ def _within(node: Node, text: str, visited: set[int]) -> Iterator[Written]:
         elif key in _ADDRESSES:
             for item, url in words.items():
                 yield from _in_text(key, item, spans_in_address(url), text)
-        yield from _within(child, text, visited)
+        yield from _within(child, text, visited, passed)
 
 
 def _in_text(key: str, node: Node, spans: list[tuple[int, int]], text: str) -> Iterator[Written]:

@@ -10,6 +10,7 @@ from reconciler.planning.changes import Action, Change, Installed
 from renderers.entry import Entry
 from runner.model import Applied, Schedule
 from runner.model.keys import BUDGET_KEYS, CHAT_KEYS, FILE_KEYS, JOB_KEYS, Key, Type
+from runner.store import password_variables
 
 _TEXT, _PATH, _PRIVATE = Key(Type.LINE, ""), Key(Type.PATH, ""), Key(Type.LINE, "", private=True)
 _KEYS = FILE_KEYS | JOB_KEYS
@@ -137,7 +138,8 @@ def _declared(installed: Installed, other: Installed) -> dict[Field, Any]:
         fields |= {Field(Part.BUDGET, n, BUDGET_KEYS[n]): limit for n, limit in budget.items()}
         for period, limit in (("day", job.shared_day), ("month", job.shared_month)):
             fields[Field(Part.BUDGET, f"{period} of all jobs", BUDGET_KEYS[period])] = limit
-        fields |= {Field(Part.ENV, name): value for name, value in env.items()}
+        passed = password_variables(job) | password_variables(other.applied.job) if env else set()
+        fields |= {Field(Part.ENV, n, _PRIVATE if n in passed else _TEXT): env[n] for n in env}
     return fields
 
 

@@ -110,7 +110,7 @@ def _shown(field: Field, value: Any) -> str:
 
 def _hidden(field: Field, text: str) -> str:
     if field.part is Part.ENV:
-        return shown_value(field.name, text)
+        return shown_value(field.name, text, is_passed=field.key.private)
     if field.part is Part.SETTING and re.search("(?i)env|variable", field.name):
         return HIDDEN
     if field.key.private or field.key.type is Type.PREFIX:

@@ -26,6 +26,7 @@ from runner.model import (
     one_line,
     shown_value,
 )
+from runner.store import password_variables
 from runner.workers import worker_for
 
 _TOLD_OF = {
@@ -154,7 +155,9 @@ def _launch(job: Job) -> Iterator[Fact]:
     if job.path:
         yield Fact("path", os.pathsep.join(map(short_path, job.path)))
     if job.env:
-        yield Fact("env", ", ".join(f"{n}={shown_value(n, value)}" for n, value in job.env.items()))
+        passed = password_variables(job)
+        shown = (f"{n}={shown_value(n, v, is_passed=n in passed)}" for n, v in job.env.items())
+        yield Fact("env", ", ".join(shown))
 
 
 def _gates(job: Job) -> Iterator[str]:

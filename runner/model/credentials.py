@@ -4,7 +4,7 @@ The patterns stay strings, so that a run which has nothing to hide compiles none
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from runner.model.job import SECRET_REFERENCE, Command
 from runner.model.shell_text import ARGUMENT, value_at
@@ -96,11 +96,11 @@ def is_setting(name: str, value: str) -> bool:
     return bool(named or measure) or is_word(value) or is_path(value)
 
 
-def is_harmless(name: str, value: str) -> bool:
+def is_harmless(name: str, value: str, *, is_passed: bool = False) -> bool:
     """A password can go by any name, so a variable is harmless only if it plainly is."""
     if re.fullmatch(SECRET_REFERENCE, value) or is_switch(value):
         return True
-    if names_credential(name) or holds_token(value):
+    if names_credential(name) or holds_token(value) or (is_passed and not is_path(value)):
         return False
     return bool(
         re.fullmatch(_SETTING, name)
@@ -172,11 +172,11 @@ def spans_in_command(command: Command) -> list[list[Span]]:
     return found
 
 
-def spans_in_variable(name: str, value: str) -> list[Span]:
+def spans_in_variable(name: str, value: str, *, is_passed: bool = False) -> list[Span]:
     if is_switch(value) or is_path(value):
         return []
     is_literal = "${" not in value or not re.search(SECRET_REFERENCE, value)
-    if is_literal and (names_credential(name) or looks_random(value)):
+    if is_literal and (is_passed or names_credential(name) or looks_random(value)):
         return [(0, len(value))]
     return spans_in_command(value if " " in value else (value,))[0]
 
@@ -193,6 +193,11 @@ def variables_used_as_credentials(command: Command) -> Iterator[str]:
     for start, _ in _places(text) if "$" in text or "%" in text else ():
         if variable := re.match(r"(?:\$(?:env:)?\{?|%)(\w+)", text[start:]):
             yield variable[1]
+
+
+def passed_as_credentials(commands: Iterable[Command]) -> set[str]:
+    """The variables that hold a password whatever their name and look, since a command says so."""
+    return {name for command in commands for name in variables_used_as_credentials(command)}
 
 
 def holds_token(command: Command) -> bool:
@@ -219,8 +224,8 @@ def masked(text: str) -> str:
     return re.sub(_URL, lambda url: url[1] + url[2] + ("/..." if url[3] else ""), text)
 
 
-def shown_value(name: str, value: str) -> str:
-    if is_harmless(name, value):
+def shown_value(name: str, value: str, *, is_passed: bool = False) -> str:
+    if is_harmless(name, value, is_passed=is_passed):
         return value
     if re.fullmatch(_RUNS, name):
         return without(value, _spans(value))

@@ -35,7 +35,7 @@ from runner.store.queue import load_queue
 from runner.store.records import read_receipt
 from runner.store.recovery import readable_index, whole_index
 from runner.store.renames import Move, finish_renames, rename_folders
-from runner.store.secrets import SecretError, Secrets, without_seals
+from runner.store.secrets import SecretError, Secrets, password_variables, without_seals
 from runner.store.state import load_state
 
 __all__ = [
@@ -73,6 +73,7 @@ __all__ = [
     "load_waiting",
     "locked",
     "make_folder",
+    "password_variables",
     "patiently",
     "private",
     "read_receipt",

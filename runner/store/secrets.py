@@ -18,6 +18,7 @@ from runner.model.credentials import (
     is_switch,
     is_word,
     names_credential,
+    passed_as_credentials,
     spans_in_address,
     spans_in_command,
     spans_in_variable,
@@ -143,7 +144,7 @@ class Secrets:
         except SecretError:
             stored = {}
         job = self._job
-        passed = set(_passed_as_credentials(job)) if job else set()
+        passed = password_variables(job) if job else set()
         used = set(_used_as_credentials(job, passed)) if job and stored else set()
         credentials = list(_written_out(job, passed)) if job else []
         hidden = {}
@@ -172,10 +173,9 @@ def _commands(job: Job) -> list[Command]:
     return [*job_commands(job).values(), *job.allow]
 
 
-def _passed_as_credentials(job: Job) -> Iterator[str]:
-    """The variables that a command hands to a program as a password."""
-    for command in _commands(job):
-        yield from variables_used_as_credentials(command)
+def password_variables(job: Job) -> set[str]:
+    """Those that a command hands to a program as a password."""
+    return passed_as_credentials(_commands(job))
 
 
 def _used_as_credentials(job: Job, passed: set[str]) -> Iterator[str]:
@@ -190,7 +190,7 @@ def _used_as_credentials(job: Job, passed: set[str]) -> Iterator[str]:
 
 def _written_out(job: Job, passed: set[str]) -> Iterator[str]:
     for name, value in job.env.items():
-        yield from _parts(value, spans_in_variable("PASSWORD" if name in passed else name, value))
+        yield from _parts(value, spans_in_variable(name, value, is_passed=name in passed))
     for command in _commands(job):
         words = (command,) if isinstance(command, str) else command
         for word, spans in zip(words, spans_in_command(command), strict=True):

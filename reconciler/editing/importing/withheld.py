@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from reconciler.words import listed
-from runner.model import holds_token, is_harmless, spans_in_command
+from runner.model import holds_token, is_harmless, passed_as_credentials, spans_in_command
 from runner.model.keys import COMMAND_KEYS
 from runner.store import SecretError, Secrets, make_folder, private
 
@@ -76,7 +76,8 @@ def _without_credentials(line: str, variables: dict[str, str]) -> str:
 
 def doubtful_variables(fields: Mapping[str, Any]) -> dict[str, str]:
     variables = fields.get("env", {})
-    return {name: value for name, value in variables.items() if not is_harmless(name, value)}
+    passed = passed_as_credentials(fields[key] for key in COMMAND_KEYS if fields.get(key))
+    return {n: v for n, v in variables.items() if not is_harmless(n, v, is_passed=n in passed)}
 
 
 def _escaped(value: str) -> str:

@@ -183,3 +183,13 @@ def test_the_plan_hides_a_password_wherever_it_quotes_a_command(user, keys):
     assert H in plan
     assert "hunter2" not in plan
     assert len(user.json("validate")["warnings"]) == 1
+
+
+def test_a_plain_word_that_a_command_passes_as_a_password_is_hidden_and_pointed_out(user):
+    keys = {"at": "03:07", "command": 'echo --password="$DB"', "env": {"DB": "swordfish"}}
+    shown = user.apply({"job": keys}) + user.heartbeats("run", "job", "--dry-run")
+    user.write({"job": keys | {"env": {"DB": "marlin", "SHOP": "north"}}})
+    shown += user.heartbeats("plan") + user.heartbeats("plan", "--json")
+    shown += without_secrets(user.file.read_text())
+    assert ("swordfish" in shown, "marlin" in shown, "north" in shown) == (False, False, True)
+    assert "`env.DB` seems to hold a secret" in user.heartbeats("validate")
