@@ -38,6 +38,7 @@ class Finished(NamedTuple):
     """The last line of output; after a failure, of the errors if there were any."""
     leftovers: int
     failure: Failure | None = None
+    unmasked_words: str = ""
 
     @property
     def failed_within(self) -> bool:
@@ -180,7 +181,7 @@ class Run:
         is_shown = ended.code or self.record.began_work
         said = (first.last_line or second.last_line) if is_shown else ""
         last_words = said and self.secrets.redact(said)
-        return Finished(ended.code, output.text, last_words, ended.leftovers, ended.failure)
+        return Finished(ended.code, output.text, last_words, ended.leftovers, ended.failure, said)
 
     def _cut_short(self, what: str, ended: Ended, had: float) -> Verdict:
         assert ended.cut

@@ -68,6 +68,7 @@ class RunFolder:
         self.path = path
         self.record = path / "record.json"
         self.transcript = path / "transcript.log"
+        self.result = path / "result.json"
         self.receipt = path / "receipt.json"
         self.report = path / "report.md"
         self.changes = path / "changes.json"

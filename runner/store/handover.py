@@ -1,9 +1,10 @@
 """The files that a run's programs read and write. They are whole only while the run lasts."""
 
+import contextlib
 import json
 from pathlib import Path
 
-from runner.store.files import read_text, remove, replace
+from runner.store.files import Damaged, read_json, read_text, remove, replace, write_json
 from runner.store.folder import JobFolder, RunFolder
 from runner.store.secrets import Secrets, redact_within
 
@@ -42,3 +43,25 @@ def _masked(text: str, secrets: Secrets) -> str:
     except (ValueError, RecursionError):
         pass
     return secrets.redact(text)
+
+
+def sealed_for_followers(text: str, secrets: Secrets) -> str:
+    """A follower works from it, so it gets all but the sure credentials back."""
+    return secrets.seal(secrets.redact_certain(text))
+
+
+def keep_result(own: RunFolder, secrets: Secrets, summary: str, report: str = "") -> None:
+    """Only where masking would alter what the record and `report.md` say."""
+    remove(own.result)
+    whole = {"summary": summary, "report": report}
+    altered = {name: text for name, text in whole.items() if secrets.redact(text) != text}
+    if altered:
+        write_json(own.result, {n: sealed_for_followers(t, secrets) for n, t in altered.items()})
+
+
+def load_result(own: RunFolder, masked_summary: str) -> tuple[str, str]:
+    """The summary and the report, for followers."""
+    kept: dict[str, str] = {}
+    with contextlib.suppress(Damaged):
+        kept = read_json(own.result, dict) or {}
+    return kept.get("summary", masked_summary), kept.get("report") or read_text(own.report) or ""

@@ -13,8 +13,9 @@ from runner.model.record import Record
 from runner.model.triggers import Upstream
 from runner.store.applied import load_applied
 from runner.store.controls import load_hold
-from runner.store.files import Damaged, read_text
+from runner.store.files import Damaged
 from runner.store.folder import JobFolder
+from runner.store.handover import load_result, sealed_for_followers
 from runner.store.history import records_back
 from runner.store.queue import enqueue, load_queue
 from runner.store.secrets import Secrets
@@ -80,9 +81,9 @@ def _starts(folder: JobFolder) -> bool:
 
 
 def _result_of(folder: JobFolder, applied: Applied | None, record: Record) -> Upstream:
-    report = read_text(folder.run(record.id).report) or ""
+    summary, report = load_result(folder.run(record.id), record.text)
     files = _changed_files(applied, record) if applied else []
-    return Upstream(f"after-{record.id}", record.instant, record.id, record.text, report, files)
+    return Upstream(f"after-{record.id}", record.instant, record.id, summary, report, files)
 
 
 def _changed_files(applied: Applied, record: Record) -> list[str]:
@@ -97,6 +98,6 @@ def _changed_files(applied: Applied, record: Record) -> list[str]:
         opened(applied.home, record.changed.root) as archive,
     ):
         found = differences(archive.changes(record.changed.job, record.id), archive.contents)
-        mask = Secrets.of(applied.job).redact
-        return [mask(each.path) for each in found]
+        secrets = Secrets.of(applied.job)
+        return [sealed_for_followers(each.path, secrets) for each in found]
     return []

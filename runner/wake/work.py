@@ -13,7 +13,7 @@ from runner.notices.ping import ping
 from runner.process.awake import kept_awake
 from runner.process.run import Run
 from runner.store.files import replace
-from runner.store.handover import mask_handed_over
+from runner.store.handover import keep_result, mask_handed_over
 from runner.store.limits import lift_limit, limit_on, share_limit
 from runner.store.secrets import redact_within
 from runner.store.transcript import Transcript
@@ -92,6 +92,9 @@ def _keep_receipt(run: Run, outcome: WorkResult) -> WorkResult:
         if receipt.decision == Decision.ESCALATE:
             question = one_line(receipt.problem or receipt.summary, QUESTION_CHARACTERS)
             run.record = run.record._replace(question=question or "(it did not say what)")
+        if run.job.followers:
+            whole = outcome.receipt
+            keep_result(run.own_folder, run.secrets, whole.summary, whole.report or "")
         if receipt.report:
             replace(run.own_folder.report, receipt.report.encode(errors="replace"))
         if not receipt.ok:

@@ -10,7 +10,7 @@ from runner.model.verdict import WorkResult, fail, see_logs
 from runner.process.programs import as_written
 from runner.process.run import Run
 from runner.store.files import write_json
-from runner.store.handover import checkpoint_file
+from runner.store.handover import checkpoint_file, keep_result
 from runner.store.records import read_receipt
 from runner.workers.worker import Preview, Worker
 
@@ -37,6 +37,8 @@ class CommandWorker(Worker):
         finished = run.execute(self.title, job.command, wrap=job.wrap, variables=variables)
         output = run.secrets.redact(finished.output)
         write_json(run.folder.last_output, {"exit_code": finished.code, "output": output})
+        if job.followers:
+            keep_result(own, run.secrets, finished.unmasked_words)
         failure = None
         if finished.code:
             failure = fail(Cause.EXIT, finished.complaint(self.title), see_logs(job))

@@ -243,3 +243,24 @@ def test_a_chain_with_a_question_and_an_approval_under_cron(sandbox_user, api, a
 @under("systemd", outside=before_sandbox)
 def test_a_chain_with_a_question_and_an_approval_under_systemd(sandbox_user, api, agent):
     a_chain_with_a_question_and_an_approval(sandbox_user, api, agent)
+
+
+def test_masking_spoils_nothing_that_a_follower_works_from(user):
+    put(user.work / "s.env", "BUCKET=shop-2027\nTOKEN=hunter-22x\n").chmod(0o600)
+    says = "touch shop-2027.csv; echo shop-2027 by hunter-22x"
+    leaves = """printf '{"run_id": "%s", "ok": true, "summary": "a", "report": "in shop-2027"}' \
+        "$HEARTBEAT_RUN_ID" >"$HEARTBEAT_RECEIPT"; cp "$HEARTBEAT_CHANGES" first.json"""
+    jobs = {
+        "first": daily(says, undo=True),
+        "second": {"after": "first", "command": leaves},
+        "third": {"after": "second", "command": KEEPS_WHAT_IT_GETS},
+    }
+    user.apply(jobs, secrets="s.env")
+    assert user.run("first").summary == "[secret] by [secret]"
+    ended(user, "third")
+    first = json.loads((user.work / "first.json").read_text())
+    assert first["upstream_summaries"] == ["shop-2027 by [secret]"]
+    assert first["upstream_changed_files"] == ["shop-2027.csv"]
+    assert got(user)["upstream_report"] == "in shop-2027"
+    stored = [path.read_text() for path in (user.state / "jobs").rglob("result.json")]
+    assert [("hunter" in text, "shop" in text) for text in stored] == [(False, False)] * 2
