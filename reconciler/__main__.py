@@ -1,5 +1,17 @@
-"""`python -m reconciler` is the `heartbeats` command."""
+"""The `heartbeats` command, also as `python -m reconciler`."""
 
-from reconciler.cli import main
+import atexit
+import gc
 
-main()
+
+def main() -> None:
+    # Looking for cycles among freshly imported modules, and again at exit, is a fifth of `status`.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    from reconciler import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -3,65 +3,24 @@
 The rest of the package is imported inside the guard, so even a broken upgrade ends in a FAIL line.
 """
 
+import atexit
+import gc
 import os
 import sys
 import time
 
 
 def main(path: str) -> int:
-    import signal
+    from runner.idle import is_idle
 
-    from runner.model.clock import Clock, adopt_zone
-    from runner.model.job import CHAT, CHECK, WATCHDOG
-    from runner.store.applied import has_index, load_applied
-    from runner.store.folder import JobFolder
-
-    clock, folder = Clock(), JobFolder(path)
-    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: setattr(clock, "quitting", True))
-    if folder.path.name == WATCHDOG:
-        from runner.notices.stranded import keep_guard
-        from runner.wake.sweep import sweep
-
-        fine = sweep(folder.path.parent, clock)
-        keep_guard(folder.path.parent, clock.now())
-        return 0 if fine else 1
-    if folder.path.name == CHAT:
-        from runner.store.chat import is_chat_folder
-
-        if is_chat_folder(folder):
-            from runner.chat.reader import read_chats
-
-            read_chats(folder.path.parents[1], clock)
-            return 0
-    import runner
-    from runner.wake.wake import wake
-
-    if path == "--imports":
+    if is_idle(path, time.time()):
         return 0
-    if folder.path.name == CHECK:
-        from runner.store.check import answer
+    # Looking for cycles among freshly imported modules, and again at exit, finds none.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    from runner.dispatch import dispatch
 
-        answer(folder.path)
-        return 0
-    applied = None
-    try:
-        applied = load_applied(folder)
-    finally:
-        if applied is None:
-            from runner.wake.lost import report_lost
-
-            is_lost = report_lost(folder, clock)
-    if applied is None:
-        return int(is_lost)
-    if not has_index(applied.home):
-        from runner.wake.lost import rebuild_index
-
-        rebuild_index(applied)
-    adopt_zone(applied.recorded.environment)
-    runner.runs_one_program_at_a_time = True
-    return 0 if wake(folder, clock) else 1
+    return 0 if dispatch(path) else 1
 
 
 def record_crash(path: str, error: Exception) -> None:

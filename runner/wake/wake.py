@@ -1,5 +1,6 @@
-"""One wake. Most find nothing to do, so this module imports little until there is work."""
+"""One wake of a job. It imports little until there is work."""
 
+from runner.idle import look_at, note_idle
 from runner.model import slots
 from runner.model.applied import Applied
 from runner.model.causes import Cause, Word
@@ -18,6 +19,8 @@ from runner.store.state import load_state
 
 LOCK_TRIES = 300
 """Of a second each. The lock may be held without a run, while notices are being sent."""
+LONGEST_IDLE_NOTE = 86400
+"""A zone's rules may be updated meanwhile."""
 
 
 def wake(folder: JobFolder, clock: Clock) -> bool:
@@ -74,6 +77,17 @@ def next_work(
     if (hold := load_hold(folder)) and not hold.lets_through(debt.slot):
         return None
     return None if late_at and debt.is_late(late_at) else max(debt.due - now, 0)
+
+
+def leave_idle_note(folder: JobFolder, now: float) -> None:
+    """Only where nothing but the next slot, or a change in the folder, can bring work."""
+    look, applied = look_at(str(folder.path)), load_applied(folder)
+    if applied is None or load_queue(folder) or folder.request.exists():
+        return
+    state = load_state(folder, applied.job.schedule)
+    if next_work(folder, applied, state, now) is None and not slots.owed(applied, state, now):
+        comings = (next(applied.upcoming(now), None), applied.ends, now + LONGEST_IDLE_NOTE)
+        note_idle(str(folder.path), look, now, min(at for at in comings if at and at > now))
 
 
 def _log_overlap(folder: JobFolder, applied: Applied, now: float) -> None:
