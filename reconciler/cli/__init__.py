@@ -19,6 +19,7 @@ SECTIONS = {
         "init": "Write a starter heartbeats.yaml.",
         "add": "Add a job to the file.",
         "remove": "Take a job out of the file.",
+        "allow": "Edit the file to allow what a job's last run was refused.",
         "import": "Turn claude-jobs' jobs and hand-made entries into jobs.",
         "validate": "Check the file.",
         "next": "List a job's coming slots.",

@@ -1,6 +1,6 @@
 """Stacks a job's layers for one machine, and leaves out what its kind of job has no use for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from reconciler.config.config import Machine
@@ -29,11 +29,15 @@ def overrides_of(layer: Layer) -> dict[str, Layer]:
     return setting.value if setting else {}
 
 
+def matching(overrides: Iterable[str], machine: Machine) -> list[str]:
+    """Those for this machine. A later one beats an earlier."""
+    names = [name for name in overrides if matches(name, machine)]
+    return sorted(names, key=lambda name: (name not in SYSTEMS, len(name)))
+
+
 def _with_overrides(layer: Layer, machine: Machine) -> list[Layer]:
     overrides = overrides_of(layer)
-    names = [name for name in overrides if matches(name, machine)]
-    names.sort(key=lambda name: (name not in SYSTEMS, len(name)))
-    return [layer, *(overrides[name] for name in names)]
+    return [layer, *(overrides[name] for name in matching(overrides, machine))]
 
 
 class Merged:

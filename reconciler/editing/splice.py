@@ -57,7 +57,7 @@ def add_job(
 
 def add_jobs(data: bytes, added: Jobs, path: Path = Path(FILE_NAME)) -> bytes:
     """Like `add_job` for each, but the file is read a fixed number of times."""
-    source = _Source(data, path)
+    source = Source(data, path)
     for name, fields in added.items():
         _check_new(source, name, fields)
     jobs = source.jobs | {name: tree_of(fields) for name, fields in added.items()}
@@ -74,7 +74,7 @@ def add_jobs(data: bytes, added: Jobs, path: Path = Path(FILE_NAME)) -> bytes:
 
 def remove_job(data: bytes, name: str, path: Path = Path(FILE_NAME)) -> bytes:
     """The file without the job. Its values need not be valid, and comments above it stay."""
-    source = _Source(data, path)
+    source = Source(data, path)
     if name not in source.jobs:
         near = closest(name, source.jobs)
         advice = f" Did you mean {_shown(near)}?" if near else ""
@@ -93,7 +93,7 @@ def remove_job(data: bytes, name: str, path: Path = Path(FILE_NAME)) -> bytes:
 
 def add_setting(data: bytes, key: str, value: str, path: Path = Path(FILE_NAME)) -> bytes:
     """The file with a top-level key just above `jobs`. One that is there already stands."""
-    source = _Source(data, path)
+    source = Source(data, path)
     if key in source.top:
         return data
     text, root, line = source.text, source.root, inline({key: value})
@@ -108,7 +108,7 @@ def add_setting(data: bytes, key: str, value: str, path: Path = Path(FILE_NAME))
 
 def job_lines(data: bytes, name: str, path: Path = Path(FILE_NAME)) -> list[str]:
     """A job as the file has it, without its margin."""
-    source = _Source(data, path)
+    source = Source(data, path)
     key = source.keys[name]
     assert source.node
     end = key.end if source.node.flow else source.entry_end(key)
@@ -116,7 +116,7 @@ def job_lines(data: bytes, name: str, path: Path = Path(FILE_NAME)) -> list[str]
     return [line.removeprefix(source.indent(key)) for line in lines]
 
 
-class _Source:
+class Source:
     def __init__(self, data: bytes, path: Path) -> None:
         problems = Problems(path)
         self.path, self.encoding = path, encoding_of(data)
@@ -128,7 +128,7 @@ class _Source:
         if not isinstance(top, dict) or ("jobs" in top and not _is_mapping(top["jobs"])):
             parse(data, path)
         assert isinstance(top, dict)
-        self.top = {name: _tree(node) for name, node in top.items()}
+        self.top = {name: node_tree(node) for name, node in top.items()}
         self.node = top.get("jobs")
         self.keys = self.node.keys if self.node else {}
         """Each job's key, and any `<<`."""
@@ -144,7 +144,7 @@ class _Source:
             with contextlib.suppress(InvalidFile):
                 root, _ = compose(text, problems)
                 problems.raise_any()
-                if root and _tree(root) == self.top | changed:
+                if root and node_tree(root) == self.top | changed:
                     return self.mark + text.encode(self.encoding)
         raise CannotProceed(
             f"Cannot {action} without changing something else in {self.path}, as when `jobs` "
@@ -181,7 +181,7 @@ class _Source:
         return before + added + self.newline + after
 
 
-def _check_new(source: _Source, name: str, fields: Mapping[str, Any]) -> None:
+def _check_new(source: Source, name: str, fields: Mapping[str, Any]) -> None:
     try:
         job_name(name)
     except BadValue as error:
@@ -194,10 +194,10 @@ def _check_new(source: _Source, name: str, fields: Mapping[str, Any]) -> None:
             raise CannotProceed(f"The value of {_shown(key)} holds bytes that are not text.")
 
 
-def _additions(source: _Source, jobs: Jobs) -> Iterator[str]:
+def _additions(source: Source, jobs: Jobs) -> Iterator[str]:
     text, root, node = source.text, source.root, source.node
     keys = sorted(source.keys.values(), key=lambda key: key.start)
-    step = _step(source)
+    step = step_of(source)
     if root is None or node is None:
         margin = source.indent(min(root.keys.values(), key=_start)) if root and root.keys else ""
         lines = (line and margin + line for line in block({"jobs": jobs}, step))
@@ -230,7 +230,7 @@ def _additions(source: _Source, jobs: Jobs) -> Iterator[str]:
             yield source.with_lines(text[:at], added, text[at:])
 
 
-def _removals(source: _Source, key: Node) -> Iterator[str]:
+def _removals(source: Source, key: Node) -> Iterator[str]:
     text, node = source.text, source.node
     assert source.root
     assert node
@@ -257,7 +257,7 @@ def _removals(source: _Source, key: Node) -> Iterator[str]:
     yield head + text[following:]
 
 
-def _step(source: _Source) -> str:
+def step_of(source: Source) -> str:
     """One level of the file's indentation, as its jobs or else its other keys have it."""
     for parent in (source.node, source.root):
         if parent and isinstance(parent.value, dict) and not parent.flow:
@@ -277,10 +277,10 @@ def _start(node: Node) -> int:
     return node.start
 
 
-def _tree(node: Node) -> Tree:
+def node_tree(node: Node) -> Tree:
     if isinstance(node.value, dict):
-        return {name: _tree(item) for name, item in node.value.items()}
-    return list(map(_tree, node.value)) if isinstance(node.value, list) else node.value or ""
+        return {name: node_tree(item) for name, item in node.value.items()}
+    return list(map(node_tree, node.value)) if isinstance(node.value, list) else node.value or ""
 
 
 def _texts(tree: Tree) -> Iterator[str]:

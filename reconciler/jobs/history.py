@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from reconciler.errors import CannotProceed
 from runner.model import BadReceipt, Cause, Event, Hold, Receipt, Record, Release, one_line
-from runner.store import JobFolder, RunFolder, load_state, read_receipt, read_text, records_back
+from runner.store import (
+    JobFolder,
+    RunFolder,
+    load_record,
+    load_state,
+    read_receipt,
+    read_text,
+    records_back,
+)
 
 LATEST = "latest"
 POLL_SECONDS = 0.2
@@ -58,6 +66,15 @@ def instant_of(event: Event) -> float:
             return event.since
         case Release():
             return event.at
+
+
+def latest_of_worker(folder: JobFolder) -> Record:
+    """The last run that got as far as the work, and has ended."""
+    for record in _runs_back(folder):
+        whole = load_record(folder.run(record.id)) or record
+        if whole.ended and whole.worker and (whole.began_work or whole.refusals):
+            return whole
+    return find_record(folder, LATEST)
 
 
 def stretches(events: Iterable[Event]) -> Iterator[list[Event]]:

@@ -8,7 +8,17 @@ from reconciler.jobs.history import PastRun
 from reconciler.views.status import status_line
 from reconciler.views.terminal import Fact, fact_lines, folded, joined, styled
 from reconciler.words import command_in_words, short_path
-from runner.model import Decision, Record, Word, counted, dollars, duration, is_answer, local_time
+from runner.model import (
+    Decision,
+    Record,
+    Word,
+    counted,
+    dollars,
+    duration,
+    is_answer,
+    local_time,
+    remedy_for,
+)
 from runner.workers import Step, StepKind, title_of
 
 if TYPE_CHECKING:
@@ -46,7 +56,9 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
     if changed := record.changed:
         yield Fact("files", changed.in_words, is_loud=bool(changed.uncovered))
         yield from (Fact("commit", commit) for commit in changed.commits)
-    yield from (Fact("refused", call, is_loud=True) for call in record.refused)
+    for refusal in record.refusals:
+        yield Fact("refused", str(refusal), is_loud=True)
+        yield from [Fact("", remedy_for(refusal))] if refusal.tool else ()
     yield from (Fact("note", note) for note in record.notes)
     if receipt:
         flags = [

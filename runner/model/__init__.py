@@ -32,6 +32,8 @@ from runner.model.job import (
 from runner.model.notice import COMMAND, Notice, channel_name, channels_of
 from runner.model.receipt import BadReceipt, Decision, Receipt
 from runner.model.record import Event, Hold, Record, Release, Slots, new_run_id, unpacked
+from runner.model.refusal import Grant, GrantKey, Obstacle, Refusal, Risk, grants_of
+from runner.model.remedies import as_pasted, remedy_for, warning_for
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
 from runner.model.slots import ON_TIME, WATCHDOG_ROUND, first_overdue, missed_record, overdue
 from runner.model.state import State
@@ -64,6 +66,8 @@ __all__ = [
     "Decision",
     "Event",
     "Finding",
+    "Grant",
+    "GrantKey",
     "Halt",
     "Harm",
     "Hold",
@@ -71,10 +75,13 @@ __all__ = [
     "JobState",
     "Level",
     "Notice",
+    "Obstacle",
     "Receipt",
     "Record",
     "RecordedEnvironment",
+    "Refusal",
     "Release",
+    "Risk",
     "Schedule",
     "Slots",
     "State",
@@ -82,6 +89,7 @@ __all__ = [
     "WorkerKind",
     "address_in",
     "adopt_zone",
+    "as_pasted",
     "channel_name",
     "channels_of",
     "counted",
@@ -89,6 +97,7 @@ __all__ = [
     "duration",
     "failing",
     "first_overdue",
+    "grants_of",
     "holds_token",
     "in_zone_of",
     "is_answer",
@@ -107,6 +116,7 @@ __all__ = [
     "passing",
     "printable",
     "queue_due",
+    "remedy_for",
     "roughly",
     "runner_command",
     "shown_value",
@@ -116,4 +126,5 @@ __all__ = [
     "summed",
     "unpacked",
     "warning",
+    "warning_for",
 ]

@@ -20,7 +20,12 @@ class GrantKey(StrEnum):
 
 class Risk(StrEnum):
     RUNS_ANYTHING = auto()
+    RUNS_ITS_CODE = auto()
+    """It runs code from the workdir, as tests do."""
     DELETES = auto()
+    WRITES_OUTSIDE = auto()
+    INSTRUCTS = auto()
+    """It edits standing instructions."""
 
 
 class Grant(NamedTuple):
@@ -41,7 +46,7 @@ class Obstacle(StrEnum):
     CLOSED = auto()
     """By us or by the user's settings for the agent, whatever the job says."""
     OUTSIDE = auto()
-    """A command would write outside the workdir."""
+    """Only a whole folder outside the workdir would do, such as the home folder."""
     UNKNOWN = auto()
     """As in an old record, which has only the text."""
 

@@ -32,7 +32,7 @@ from runner.store.home import state_home, unredirected
 from runner.store.ledger import load_ledger
 from runner.store.outbox import load_waiting
 from runner.store.queue import load_queue
-from runner.store.records import read_receipt
+from runner.store.records import load_record, read_receipt
 from runner.store.recovery import readable_index, whole_index
 from runner.store.renames import Move, finish_renames, rename_folders
 from runner.store.secrets import SecretError, Secrets, password_variables, without_seals
@@ -68,6 +68,7 @@ __all__ = [
     "load_hold",
     "load_ledger",
     "load_queue",
+    "load_record",
     "load_request",
     "load_state",
     "load_waiting",

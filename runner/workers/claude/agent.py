@@ -12,8 +12,8 @@ from runner.model.causes import Cause
 from runner.model.endings import Cut, cut_short
 from runner.model.receipt import BadReceipt, Decision, Receipt, parse_receipt
 from runner.model.record import Record
-from runner.model.refusal import NETWORK, Refusal, blocked_host
-from runner.model.text import counted, duration, one_line
+from runner.model.refusal import MOST_REFUSALS, Refusal
+from runner.model.text import counted, duration
 from runner.model.verdict import Halt, Verdict, WorkResult, fail
 from runner.process.capture import Capture
 from runner.process.environment import plain_environment
@@ -33,7 +33,7 @@ from runner.workers.claude import failures
 from runner.workers.claude.conversation import forget_session, keep_conversation
 from runner.workers.claude.cost import cost_of, cost_of_dead_run
 from runner.workers.claude.dialogue import Dialogue
-from runner.workers.claude.events import Call, Events
+from runner.workers.claude.events import Events
 from runner.workers.claude.fitness import wrongly_billed
 from runner.workers.claude.invocation import Invocation, invocation
 from runner.workers.claude.sandbox import stand_ins
@@ -119,7 +119,7 @@ class ClaudeAttempt(Attempt):
 
     def outcome(self, failure: Verdict | None) -> WorkResult:
         run, events = self.run, self.events
-        refused = [Call(call.tool, run.secrets.redact(call.subject)) for call in events.refused]
+        refused = self._refusals()
         resets = limit_ends(run, failure, events.limit_resets)
         receipt = self._receipt()
         asks = isinstance(receipt, Receipt) and receipt.decision == Decision.ESCALATE
@@ -134,20 +134,25 @@ class ClaudeAttempt(Attempt):
             failure,
             receipt,
             last_words,
-            failures.refusal(self.job, refused),
+            failures.refusal(self.job, refused, len(events.refused)),
             cli_version=events.init.get("claude_code_version"),
             model=events.init.get("model"),
             turns=len(events.replies),
-            refused=tuple(
-                blocked_host(said) if tool == NETWORK else Refusal(tool, one_line(said, 200))
-                for tool, said in refused[:50]
-            ),
-            refusals=len(refused),
+            refused=refused,
+            refusals=len(events.refused),
             limit_resets=resets,
             limit_is_shared=events.limit_is_shared,
             did_nothing=bool(failure and failure.cause in BEFORE_ANY_WORK)
             and not (events.replies or run.record.cost),
         )
+
+    def _refusals(self) -> tuple[Refusal, ...]:
+        if not self.events.refused:
+            return ()
+        from runner.workers.claude.refusals import Refusals
+
+        refusals = Refusals(self.run, self.invocation, self.dialogue.folders)
+        return tuple(map(refusals.of, self.events.refused[:MOST_REFUSALS]))
 
     def _reason_to_end(self) -> Cut | None:
         now, events = time.monotonic(), self.events

@@ -43,6 +43,8 @@ class Dialogue:
         self._answered: Event = events.result
         self._reminders = 0
         self._is_prompted = False
+        self.folders: dict[str, Path] = {}
+        """Where the agent stood for each shell line."""
         self.failure: Verdict | None = None
         """Why the run cannot go on, or cannot count."""
 
@@ -125,6 +127,7 @@ class Dialogue:
             guard = Guard(fence, self._reach, self._invocation.user.extra_folders)
         line, is_powershell = call["tool_input"]["command"], call["tool_name"] == "PowerShell"
         outcome = guard.judge(line, Path(call["cwd"]), is_powershell=is_powershell)
+        self.folders[outcome if isinstance(outcome, str) else line] = Path(call["cwd"])
         if isinstance(outcome, str):
             self._judged.add(call["tool_use_id"])
             changed = {"updatedInput": call["tool_input"] | {"command": outcome}}

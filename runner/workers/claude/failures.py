@@ -10,16 +10,13 @@ from collections.abc import Sequence
 from runner.model.causes import Cause
 from runner.model.endings import how_it_ended
 from runner.model.job import Job, Period
-from runner.model.refusal import NETWORK
+from runner.model.refusal import Refusal
+from runner.model.remedies import hint_for
 from runner.model.text import dollars, one_line
 from runner.model.verdict import Verdict, fail, see_logs
-from runner.process.programs import words_of
-from runner.workers.claude.events import Call, Event, Events
-from runner.workers.claude.fence import reach_of
+from runner.workers.claude.events import Event, Events
 from runner.workers.claude.invocation import Invocation
-from runner.workers.claude.rules import FILE_TOOLS, SHELLS
 from runner.workers.claude.version import UPDATE
-from runner.workers.private import STANDING
 
 
 def missing_at_start(job: Job, init: Event, invocation: Invocation) -> Verdict | None:
@@ -128,35 +125,10 @@ def unreachable(job: Job, retried: Event) -> Verdict:
     return fail(Cause.NETWORK, text, "check the network")
 
 
-def refusal(job: Job, refused: Sequence[Call]) -> Verdict | None:
-    if not refused:
+def refusal(job: Job, refusals: Sequence[Refusal], count: int) -> Verdict | None:
+    if not refusals:
         return None
-    first = refused[0]
-    shown = Call(first.tool, one_line(first.subject.replace(job.workdir + os.sep, ""), 100))
-    more = f" and {len(refused) - 1} more" if len(refused) > 1 else ""
-    text = f"the agent was refused {shown}{more}"
-    return fail(Cause.REFUSED, text, f"{_remedy(job, first)}, or set `refusals: tolerate`")
-
-
-def _remedy(job: Job, call: Call) -> str:
-    if call.tool == NETWORK:
-        return f"add `{one_line(call.subject, 100)}` to `network` if it should be reached"
-    if call.tool in SHELLS:
-        program = next(iter(words_of(call.subject)), "")
-        if call.subject.startswith((*reach_of(job).commands, *job.deny)):
-            return "check it against `allow`, `deny` and `protect`"
-        return f"add `{one_line(program, 40)}` to `allow` if it should run"
-    if call.tool in ("Edit", "Write", "NotebookEdit"):
-        if os.path.basename(call.subject) in STANDING:
-            return (
-                f"add `Edit({os.path.basename(call.subject)})` to `allow` if it should change that"
-            )
-        return "it may edit only its workdir, outside `protect` and the files that jobs run"
-    in_workdir = call.subject.startswith(job.workdir + os.sep)
-    if call.tool in job.deny or (call.tool in FILE_TOOLS and in_workdir):
-        return (
-            "check it against `deny`, the closed files and the deny rules in your Claude settings"
-        )
-    if call.tool in FILE_TOOLS:
-        return "add the path to `read` if it should be read"
-    return f"add `{call.tool}` to `allow` if it should be used"
+    subject = one_line(refusals[0].subject.replace(job.workdir + os.sep, ""), 100)
+    more = f" and {count - 1} more" if count > 1 else ""
+    text = f"the agent was refused {refusals[0]._replace(subject=subject)}{more}"
+    return fail(Cause.REFUSED, text, f"{hint_for(job.name, refusals)}, or set `refusals: tolerate`")

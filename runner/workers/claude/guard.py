@@ -27,6 +27,9 @@ class Objection(NamedTuple):
     """For the agent."""
     is_trivial: bool = False
     """It only meant to look at what it may see, so nothing is left undone."""
+    path: Path | None = None
+    command: str = ""
+    """The path that is shut, or the command that is denied."""
 
 
 class Guard:
@@ -72,7 +75,9 @@ class Guard:
         words = [token.text for token in part.tokens]
         starts = list(utilities.layers(words))
         if any(self._is_denied(words, folder) for folder in folders):
-            yield Objection(f"`{shlex.join(words)}` is denied to this job.")
+            yield Objection(
+                f"`{shlex.join(words)}` is denied to this job.", command=shlex.join(words)
+            )
         for folder in folders:
             yield from self._reaching(part.tokens[starts[-1] :], folder)
         spelled = self._spelling.of(words, folders[-1])
@@ -148,7 +153,9 @@ class Guard:
             below = [each for each in self._read_only.fixed_below(place) if _holds(source, each)]
             yield from self._writing([place])
             if below:
-                yield Objection(f"{place / below[0]} is read-only to this job.")
+                yield Objection(
+                    f"{place / below[0]} is read-only to this job.", path=place / below[0]
+                )
 
     def _taking(self, paths: list[Path]) -> Iterator[Objection]:
         yield from self._reading(paths)
@@ -156,19 +163,23 @@ class Guard:
         for path in paths:
             for below in (*self._read_only.fixed_below(path), *self._closed.fixed_below(path)):
                 if _holds(path, below):
-                    yield Objection(f"{path} holds {below}, which must stay where it is.")
+                    yield Objection(
+                        f"{path} holds {below}, which must stay where it is.", path=path / below
+                    )
 
     def _reading(self, paths: list[Path]) -> Iterator[Objection]:
         for path in paths:
             if path in self._closed:
-                yield Objection(f"This would read {path}, which is closed. {_USE_FILE_TOOLS}")
+                yield Objection(
+                    f"This would read {path}, which is closed. {_USE_FILE_TOOLS}", path=path
+                )
 
     def _writing(self, paths: list[Path]) -> Iterator[Objection]:
         for path in paths:
             # Claude Code lets a command write in any of the user's `additionalDirectories`.
             is_extra = any(map(path.is_relative_to, self._extra_folders)) and not self._is_unfenced
             if path in self._read_only or (is_extra and path not in self._editable):
-                yield Objection(f"{path} is read-only to this job.")
+                yield Objection(f"{path} is read-only to this job.", path=path)
 
     def _paths(self, tokens: Sequence[Token], folders: list[Path]) -> list[Path]:
         paths = []

@@ -34,11 +34,15 @@ class Part(NamedTuple):
 
 def parts_of(line: str, *, is_powershell: bool) -> list[Part] | None:
     """In the order written. None if it cannot be read."""
+    root = syntax_of(line, is_powershell=is_powershell)
+    return None if root.has_error else list(_parts(root, is_certain=True))
+
+
+def syntax_of(line: str, *, is_powershell: bool) -> Node:
     if is_powershell:
         # Plain PowerShell reads like Bash, but for its paths and its call operator.
         line = re.sub(r"(^|[;|] *)& ", r"\1  ", line.replace("\\", "/"))
-    root = Parser(_BASH).parse(line.encode()).root_node
-    return None if root.has_error else list(_parts(root, is_certain=True))
+    return Parser(_BASH).parse(line.encode()).root_node
 
 
 def _parts(node: Node, *, is_certain: bool) -> Iterator[Part]:

@@ -53,7 +53,7 @@ def test_a_tool_that_the_session_lacks_counts_as_refused(user, api, agent):
 def test_a_read_stopped_by_a_deny_rule_counts_as_refused(user, api, agent):
     api.play(read(put(user.work / "diary")), receipt())
     record = run_job(user, agent | {"deny": "Read(./diary)"})
-    assert_fails(record, "refused", "Read(diary)", "check it against `deny`")
+    assert_fails(record, "refused", "Read(diary)", "`deny` rules out `diary`")
 
 
 def test_tolerated_refusals_are_ok_and_still_recorded(user, api, agent):
