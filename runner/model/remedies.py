@@ -11,7 +11,7 @@ _LONGEST_IN_A_LINE = 120
 
 def as_pasted(item: str) -> str:
     """As YAML that means the item, after a key, after a dash or between brackets."""
-    is_plain = re.fullmatch(r"(?=.*[A-Za-z])[\w~./]([\w ~./=()*@+-]|:(?=\w))*", item)
+    is_plain = re.fullmatch(r"[\w~./]([\w ~./=()*@+-]|:(?=\w))*", item)
     is_keyword = item.lower() in ("true", "false", "yes", "no", "on", "off", "none", "null")
     return item if is_plain and not is_keyword else "'" + item.replace("'", "''") + "'"
 

@@ -26,6 +26,8 @@ from runner.workers.private import IN_THE_HOME_FOLDER, STANDING
 from runner.workers.scripts import scripts_of
 
 _READING, _EDITING = ("Read", "Glob", "Grep"), ("Edit", "Write", "NotebookEdit")
+_HOST = r"(?ai)(\w+([.-]+\w+)*|\[[0-9a-f:]+\])(:\d{1,5})?"
+"""One host, and no pattern."""
 _ANY_COMMAND = tuple(
     Grant(GrantKey.ALLOW, item) for item in (SHELLS[0], *DELETING, *DELETING_ON_WINDOWS)
 )
@@ -61,7 +63,7 @@ class Refusals:
 
     def _grants(self, call: Call) -> Iterable[Grant]:
         if call.tool == NETWORK:
-            return blocked_host(call.subject).grants
+            return blocked_host(call.subject).grants if re.fullmatch(_HOST, call.subject) else ()
         self._check_tool(call.tool)
         if call.tool in SHELLS:
             return self._for_line(call.subject, is_powershell=call.tool != SHELLS[0])
@@ -85,7 +87,7 @@ class Refusals:
     def _for_tool(self, call: Call) -> list[Grant]:
         item = call.tool
         if call.tool == "WebFetch":
-            if not re.fullmatch(r"[\w.-]+", host := urlsplit(call.subject).hostname or ""):
+            if not re.fullmatch(_HOST, host := urlsplit(call.subject).hostname or ""):
                 return []
             item = f"WebFetch(domain:{host})"
         elif call.tool == "Skill" and re.fullmatch(r"[\w:.-]+", call.subject):

@@ -1,11 +1,16 @@
 """What `heartbeats allow` and the hints propose is what the real Claude Code then lets through."""
 
 import json
+import re
+import shutil
+import sys
 
 import pytest
 
 from tests.testbed.claude import call, receipt
 from tests.testbed.everyday_commands import COMMANDS, make_project
+from tests.testbed.inbox import Inbox
+from tests.testbed.needs import require
 from tests.testbed.one_job import assert_fails, assert_ok, put, read, run_job, shell, write
 
 MORE_COMMANDS = [
@@ -180,3 +185,20 @@ def test_the_edit_needs_a_yes_applies_nothing_and_is_made_once(user, api, keys):
     user.apply()
     assert refusals_of(user, api, None, shell("touch x")) == ()
     assert "Nothing was refused" in user.heartbeats("allow", "job")
+
+
+def test_in_a_sandbox_a_host_is_proposed_and_no_command_is_let_out(user, api, agent):
+    require(sys.platform == "linux" and shutil.which("bwrap"), "needs bubblewrap and socat")
+    with Inbox() as inbox:
+        port = re.search(r"127\.0\.0\.1:(\d+)", inbox.url)[1]
+        ask = shell(f"curl -s --noproxy '' --json '{{}}' http://127.0.0.1:{port}/")
+        keys = agent | {"sandbox": True, "allow": "git push", "deny": "touch"}
+        turns = ask, shell("touch x"), shell("A=1 git push; touch y"), shell("git push --mirror")
+        refusals = refusals_of(user, api, keys, *turns)
+        assert [(each.obstacle, each.grants) for each in refusals] == [
+            ("unlisted", (("network", f"127.0.0.1:{port}", None),)),
+            *(("deny", ()), ("deny", ()), ("unknown", ())),
+        ]
+        assert inbox.notices == []
+        assert_ok(allow_and_run(user, api, ask))
+        assert len(inbox.notices) == 1
