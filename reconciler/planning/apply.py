@@ -78,7 +78,7 @@ def _unfit_agents(plan: Plan) -> Iterator[Problem]:
     by_program = {}
     for applied in (change.after.applied for change in plan.changes if change.after):
         if applied and not applied.job.wrap and (name := worker_for(applied.job).agent_program()):
-            by_program[applied.recorded.programs.get(name)] = applied
+            by_program[applied.recorded.programs.get(name), applied.job.sandbox] = applied
     for applied in by_program.values():
         yield from worker_for(applied.job).obstacles(applied)
 

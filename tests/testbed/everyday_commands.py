@@ -38,7 +38,7 @@ COMMANDS = [
     "tar -czf build/src.tgz src && tar -tzf build/src.tgz",
     "(cd tests && ls) && du -sh .",
     "find . -name __pycache__ -type d -prune -exec rm -rf {} +",
-    "rm -rf build",
+    'out=build; rm -rf "$out"/*',
     "git checkout -b fix/sum",
     "git -C . add src/util.py",
     "git add -A && git status",

@@ -18,7 +18,7 @@ from runner.workers.claude.fence import reach_of
 from runner.workers.claude.invocation import GIVE_A_TOKEN, OWN_TOKEN, PAID_ROUTES, invocation
 from runner.workers.claude.mentions import without_mentions
 from runner.workers.claude.settings import config_folder
-from runner.workers.sandbox.system import INSTALL, PROGRAMS, why_it_cannot_start
+from runner.workers.sandbox.system import INSTALL, PROGRAMS, why_it_cannot_start, why_not_in
 from runner.workers.worker import Preview, Reach, Worker
 
 
@@ -55,6 +55,7 @@ class Claude(Worker):
 
             # This shell's, as a plan starts nothing that the file names.
             yield from filter(None, [why_it_cannot_start(which("bwrap"))])
+            yield from filter(None, [why_not_in(job.workdir, os.path.expanduser("~"))])
 
     def obstacles(self, applied: Applied) -> Iterator[Problem]:
         from runner.workers.claude.checkup import obstacles

@@ -51,7 +51,7 @@ def examine(applied: Applied, folder: JobFolder) -> Iterator[Finding]:
         yield failing(f"{name} is not Claude Code", "correct `claude` or `path`")
         return
     # An old release would take `auth` for a prompt, and spend tokens on it.
-    if problem := too_old(number):
+    if problem := too_old(number, applied.job):
         yield failing(*problem)
         return
     name = f"Claude Code {number}"
@@ -67,7 +67,7 @@ def examine(applied: Applied, folder: JobFolder) -> Iterator[Finding]:
 
 def obstacles(applied: Applied) -> Iterator[Problem]:
     number = version_in(ask(applied, [*claude_program(applied), "--version"]).output)
-    if number and (problem := too_old(number)):
+    if number and (problem := too_old(number, applied.job)):
         yield problem
 
 

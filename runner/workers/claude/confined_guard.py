@@ -1,5 +1,7 @@
 """The guard of a job with `sandbox`. The system holds its commands, so few need a look."""
 
+import os
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -28,7 +30,7 @@ class ConfinedGuard(Guard):
             if str(self._bounds.own / "leave") in words:
                 return Objection("Write the allowed command itself.")
         if not any(self._leaves(each[n:]) for each in commands for n in utilities.layers(each)):
-            return line
+            return self._from_a_file(line) if parts else line
         plain = leaving.alone(line, parts)
         if not (plain and self._leaves(plain)):
             reason = "Nothing was run. A command that leaves the sandbox must be the whole line, "
@@ -37,6 +39,12 @@ class ConfinedGuard(Guard):
             return Objection(why)
         spelled = self._spelling.of(plain, self._workdir)
         return leaving.let_out(spelled, self._bounds, self._environment)
+
+    def _from_a_file(self, line: str) -> str:
+        """Claude Code refuses what it cannot tell to be safe, such as `rm -r "$folder"/*`."""
+        file = self._bounds.own / f"line-{os.urandom(4).hex()}"
+        file.write_bytes(line.encode(errors="replace"))
+        return f". {shlex.quote(str(file))}"
 
     def _leaves(self, words: list[str]) -> bool:
         return is_among(self._leaving, self._spelling.of(words, self._workdir))

@@ -17,7 +17,7 @@ def unfit_to_start(
 ) -> Verdict | None:
     """`rules` is None until it has listed them."""
     reach = reach_of(run.job)
-    if problem := too_old(str(greeting.get("claude_code_version", ""))):
+    if problem := too_old(str(greeting.get("claude_code_version", "")), run.job):
         return fail(Cause.VERSION, *problem)
     if reach.has_shell and greeting.get("hooks_applied") is not True:
         text = "Claude Code would not ask the fence about its commands"

@@ -17,6 +17,7 @@ from runner.workers.claude.settings import UserSettings
 from runner.workers.paths import located
 from runner.workers.sandbox.bounds import Bounds, matching, outermost, within
 from runner.workers.sandbox.repository import repository_of
+from runner.workers.sandbox.system import why_not_in
 from runner.workers.sandbox.tools import tools_in
 from runner.workers.scratch import beside_scratch
 
@@ -42,6 +43,8 @@ _IN_GITS_FOLDER = """
 
 def bounds_of(run: Run, fence: Fence, user: UserSettings) -> Bounds:
     workdir, home = fence.spelling.workdir, user.home.resolve()
+    if problem := why_not_in(run.job.workdir, home):
+        raise Halt(fail(Cause.SANDBOX, *problem))
 
     def places(rules: list[str], tool: str) -> list[Path]:
         patterns = filter(None, (pattern_of(rule, tool, workdir, home) for rule in rules))

@@ -3,8 +3,11 @@
 import re
 
 from problems import Problem
+from runner.model.job import Job
 
 OLDEST = "2.1.330"
+OLDEST_WITH_SANDBOX = "2.1.358"
+"""An older one may not say whether its sandbox is on."""
 UPDATE = "update it with `claude update`"
 
 
@@ -14,11 +17,12 @@ def version_in(output: str) -> str | None:
     return number[0] if number else None
 
 
-def too_old(version: str) -> Problem | None:
-    if _numbers(version) >= _numbers(OLDEST):
+def too_old(version: str, job: Job) -> Problem | None:
+    who, oldest = ("`sandbox`", OLDEST_WITH_SANDBOX) if job.sandbox else ("heartbeats", OLDEST)
+    if _numbers(version) >= _numbers(oldest):
         return None
     name = f"Claude Code {version}" if version else "this Claude Code"
-    return Problem(f"{name} is too old: heartbeats needs {OLDEST} or later", UPDATE)
+    return Problem(f"{name} is too old: {who} needs {oldest} or later", UPDATE)
 
 
 def _numbers(version: str) -> list[int]:

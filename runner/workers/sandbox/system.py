@@ -50,3 +50,11 @@ def why_it_cannot_start(bwrap: str | None) -> Problem | None:
         )
     fix = "allow user namespaces: `sudo sysctl user.max_user_namespaces=15000`, or in a container"
     return Problem(text, f"{fix}, in its own settings")
+
+
+def why_not_in(workdir: str, home: str | Path) -> Problem | None:
+    """It could hide nothing, and its stand-ins would pass for the user's start-up files."""
+    if Path(home).resolve().is_relative_to(Path(workdir).resolve()):
+        text = "`sandbox` hides your home folder, so that cannot be in the workdir"
+        return Problem(text, "give the job a `workdir` of its own")
+    return None

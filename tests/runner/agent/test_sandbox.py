@@ -8,10 +8,12 @@ import sys
 
 import pytest
 
+from runner.model.refusal import grants_of
+from runner.workers.claude.version import OLDEST
 from runner.workers.sandbox import system
 from tests.runner.undo.test_commands import start_and_kill
 from tests.runner.undo.test_worktree import Checkout
-from tests.testbed.claude import receipt, together
+from tests.testbed.claude import install_claude, receipt, together
 from tests.testbed.everyday_commands import COMMANDS, make_project
 from tests.testbed.inbox import Inbox
 from tests.testbed.needs import require
@@ -135,7 +137,8 @@ def test_only_network_opens_a_host_and_a_blocked_one_is_named(user, api, confine
         assert "Network: none" in api.sent(0)
 
         api.play(ask, receipt())
-        assert_ok(run_job(user, confined | {"network": "127.0.0.1"}))
+        [grant] = grants_of(record.refusals)
+        assert_ok(run_job(user, confined | {grant.key: grant.item}))
         assert len(inbox.notices) == 1
 
 
@@ -151,14 +154,12 @@ def test_an_allowed_command_leaves_alone_and_runs_nothing_of_the_agents(
     config = (checkout.path / ".git/config").read_text()
     held = ["git config core.sshCommand x", 'touch "$(git rev-parse --git-path hooks)/new"']
     held += [
-        "sh -c 'mv .git moved'",
+        "mv .git moved",
         "git status && git push origin HEAD",
         "A=b git push origin HEAD",
     ]
     if worktree:
-        held += [
-            f"sh -c 'echo >> {checkout.path}/.git/{name}'" for name in ("index", "refs/heads/main")
-        ]
+        held += [f"echo >> {checkout.path}/.git/{name}" for name in ("index", "refs/heads/main")]
     refused = ["git push --receive-pack=./mine origin", "git push ./lib"]
     refused += ["gh pr create --body-file link"]
     runs = [f"ln -s {user.home}/diary link; git add -A && git commit -qm Two"]
@@ -235,6 +236,27 @@ def test_where_no_sandbox_can_start_the_plan_and_doctor_say_so_and_no_agent_runs
     assert "no sandbox can start" in user.heartbeats("plan", code=None)
     assert_fails(run_job(user, confined), "sandbox", "uid map")
     assert "no sandbox can start" in user.heartbeats("doctor", code=1)
+    assert api.requests == []
+
+
+def test_a_claude_code_that_cannot_vouch_for_its_sandbox_is_not_applied(user, confined):
+    user.write({"job": confined | {"claude": install_claude(OLDEST)}})
+    assert "`sandbox` needs 2." in user.heartbeats("apply", "--yes", code=None)
+    assert user.changes() != {}
+
+
+def test_deny_still_refuses_a_command_by_its_name(user, api, confined):
+    put(user.home / ".claude/settings.json", {"permissions": {"deny": ["Bash(mkdir *)"]}})
+    api.play(shell("cd . && touch made"), shell("echo $(mkdir made)"), receipt())
+    record = run_job(user, confined | {"deny": "touch"})
+    assert len(record.refused) == 2
+    assert not (user.work / "made").exists()
+
+
+def test_the_home_folder_cannot_be_its_workdir(user, api, confined):
+    user.write({"job": confined | {"workdir": "~"}})
+    assert "hides your home folder" in " ".join(user.heartbeats("plan", code=None).split())
+    assert_fails(run_job(user, confined | {"workdir": "~"}), "sandbox", "of its own")
     assert api.requests == []
 
 

@@ -1,5 +1,6 @@
 """`diff` and `undo` as a user meets them."""
 
+import contextlib
 import json
 import os
 import pty
@@ -40,7 +41,8 @@ def start_and_kill(user, ready, name="job"):
     asker = user.start("run", name, "--foreground")
     eventually(ready.exists)
     for process in [asker := psutil.Process(asker.pid), *asker.children(recursive=True)]:
-        process.kill()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
     eventually(lambda: not user.folder(name).is_locked())
 
 
