@@ -33,6 +33,9 @@ class PastRun(NamedTuple):
 def past_run(folder: JobFolder, run_id: str) -> PastRun:
     record = find_record(folder, run_id)
     own, receipt = folder.run(record.id), None
+    if record.cause == Cause.UNRECORDED and (whole := load_record(own)) and whole.ended:
+        # The status that 0.1.0 left is only a line.
+        record = whole._replace(utc_offset=record.utc_offset)
     with contextlib.suppress(BadReceipt):
         receipt = read_receipt(own.receipt)
     return PastRun(record, own, receipt, read_text(own.report))

@@ -12,6 +12,8 @@ from runner.store.ledger import load_ledger
 from runner.store.migration import is_unmigrated
 from runner.store.state import load_state
 from tests.faults.faults import KILLS_ITSELF
+from tests.testbed.claude import receipt
+from tests.testbed.one_job import shell
 from tests.testbed.released import FORMAT_1, Release
 from tests.testbed.runners import (
     TELLS,
@@ -209,3 +211,11 @@ def test_its_systemd_units_are_no_drift_and_start_the_new_runner(old, sandbox_us
     assert sandbox_user.json("run", "job")["state"] == "OK"
     sandbox_user.apply()
     assert sandbox_user.changes() == {}
+
+
+def test_the_refusals_of_its_last_run_are_shown(old, user, api, agent):
+    api.play(shell("touch x"), receipt())
+    old.wake(user, "job", applied_by(old, user, agent)[0])
+    assert user.json("runs", "job", "latest")["record"]["refused"] == ["Bash(touch x)"]
+    assert "refused  Bash(touch x)" in user.heartbeats("runs", "job", "latest")
+    assert "then ask again" in user.heartbeats("allow", "job", code=1)
