@@ -173,8 +173,9 @@ def _listings(plan: Plan) -> dict[str, Listing]:
 
 def _state_dirs(plan: Plan) -> tuple[str, ...]:
     markers = (change.before.marker for change in plan.changes if change.before)
-    left = (str(Path(marker.folder).parent) for marker in markers if marker)
-    return tuple(sorted({*plan.old_index.state_dirs, *left}))
+    left = {Path(marker.folder).parent for marker in markers if marker}
+    elsewhere = (str(place) for place in left if not place.is_relative_to(plan.home))
+    return tuple(sorted({*plan.old_index.state_dirs, *elsewhere}))
 
 
 def _other_digests(plan: Plan) -> dict[str, str]:

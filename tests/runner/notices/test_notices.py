@@ -97,13 +97,15 @@ def test_a_flapping_job_does_not_flood_and_says_that_it_goes_silent(user):
 
 
 def test_a_run_with_nothing_to_do_is_no_recovery_from_a_failure_in_the_work(user):
-    job = Beats(user, watch="*.txt", notify_command=LISTENER)
-    file = job.put("a.txt")
+    tasks = user.work / "tasks.md"
+    tasks.write_text("- water the plants\n")
+    job = Beats(user, notify_command=LISTENER)
+    job.apply(checklist="tasks.md")
     play(job, SAYS_NO)
-    file.unlink()
+    tasks.write_text("")
     assert job.is_quiet()
     assert heard(user) == ["FAIL"]
-    job.put("b.txt")
+    tasks.write_text("- feed the cat\n")
     play(job, "")
     assert heard(user) == ["FAIL", "OK"]
 
