@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import browser, commands, model, undo, wakes
+from benchmark import browser, commands, model, together, undo, wakes
 from benchmark.measure import BARE, missed, show, timed
 from tests.testbed.needs import PROJECT
 from tests.testbed.sandbox import sandbox_uid, user_inside
@@ -21,26 +21,30 @@ GROUPS = {
     "edits": commands.after_an_edit,
     "commands": commands.others,
     "import": commands.checks_and_import,
+    "report": together.report,
+    "chain": together.chain,
+    "catch-up": together.catch_up,
     "cron": commands.scheduler,
     "systemd": commands.scheduler,
     "ui": browser.pages,
     "model": model.bytes_sent,
 }
-SANDBOXED = ("cron", "systemd")
+SANDBOXED = {"cron": "cron", "systemd": "systemd", "catch-up": "cron"}
 
 
-def in_sandbox(scheduler):
+def in_sandbox(group):
+    scheduler = SANDBOXED[group]
     if os.geteuid() != 0:
         show(scheduler, f"skipped: a private {scheduler} needs root")
         return
     command = [PROJECT / "tests" / "testbed" / f"with-{scheduler}", sys.executable]
     inside = subprocess.run(
-        [*command, "-m", "benchmark", "--inside", scheduler],
+        [*command, "-m", "benchmark", "--inside", group],
         cwd=PROJECT,
         env=os.environ | {"SANDBOX_UID": str(sandbox_uid())},
     )
     if inside.returncode:
-        missed.append(scheduler)
+        missed.append(group)
 
 
 def main(scratch):
@@ -53,7 +57,7 @@ def main(scratch):
     (scratch / "programs").mkdir()
     programs = link_harmless_programs(scratch / "programs")
     if options.inside:
-        GROUPS[options.inside](user_inside(options.inside, programs))
+        GROUPS[options.inside](user_inside(SANDBOXED[options.inside], programs))
         return
     print("| Work | Result | Goal |\n|---|---|---|")
     bare = timed(User(scratch / "bare", programs), BARE)

@@ -3,6 +3,7 @@
 import time
 
 from benchmark.measure import heartbeats, peak, show, show_timing, timed, wake
+from runner.idle import NAME as IDLE_NOTE
 from runner.model.record import NOTHING_NEW
 from runner.store.applied import load_applied, save_applied
 from runner.store.state import load_state, save_state
@@ -32,10 +33,11 @@ def idle(user):
     }
     for label, keys in schedules.items():
         user.apply({"job": keys | {"command": "true"}})
-        show_timing(
-            f"Wake with no slot owed, {label}", timed(user, wake(user.folder("job"))), 5, 25
-        )
+        folder = user.folder("job")
+        show_timing(f"Wake with no slot owed, {label}", timed(user, wake(folder)), 3, 25)
         assert user.line("job") is None
+    first = timed(user, wake(folder), (folder.path / IDLE_NOTE).unlink)
+    show_timing("The first such wake after an apply or a day", first)
     user.apply({f"job-{n}": {"every": "1d", "command": "true"} for n in range(200)})
     watchdog = user.folder("../watchdog")
     show_timing("The watchdog's sweep, 200 jobs", timed(user, wake(watchdog)))

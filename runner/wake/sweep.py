@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from runner.model import slots
@@ -29,8 +29,15 @@ from runner.store.secrets import Secrets
 from runner.store.state import load_state, prepare_to_write, save_state
 from runner.wake.conclude import conclude_dead_run
 from runner.wake.lost import recovered_index
-from runner.wake.starting import start_through_scheduler
+from runner.wake.starting import in_batches, start_together
 from runner.wake.wake import next_work
+
+
+class _NotStarted(Exception):
+    """The scheduler's reason."""
+
+
+_EXPECTED = (Damaged, OSError, _NotStarted)
 
 
 def sweep(
@@ -40,25 +47,37 @@ def sweep(
     on_problem: Callable[[str], None] = lambda problem: print(problem, file=sys.stderr),
 ) -> bool:
     """One job's trouble never keeps the others from their turn. Returns false if there was any."""
-    fine, listings = True, recovered_index(home).jobs
-    for name, listing in listings.items():
-        if clock.quitting or not wanted(listing):
-            continue
+    listings, troubled = recovered_index(home).jobs, []
+
+    @contextlib.contextmanager
+    def telling_trouble(name: str) -> Iterator[None]:
         try:
-            problem = _visit(name, JobFolder(listing.folder), home, clock)
+            yield
         except Exception as error:
-            problem = str(error) if isinstance(error, Damaged | OSError) else repr(error)
-        if problem:
-            on_problem(f"{name}: {problem}")
-            fine = False
+            troubled.append(name)
+            on_problem(f"{name}: {error if isinstance(error, _EXPECTED) else repr(error)}")
+
+    due = []
+    for name, listing in listings.items():
+        with telling_trouble(name):
+            if wanted(listing) and not clock.quitting:
+                due += _if_due(name, JobFolder(listing.folder), home, clock)
+    for batch in in_batches(due):
+        failed = {} if clock.quitting else start_together(batch)
+        for applied in batch:
+            if reason := failed.get(name := applied.job.name):
+                folder = JobFolder(listings[name].folder)
+                with telling_trouble(name), _tending(folder, applied, clock):
+                    _report_not_started(folder, applied, reason, clock.now())
+                    raise _NotStarted(reason)
     for folder in _unlisted_neighbours(listings.values()):
         with contextlib.suppress(Damaged, OSError):
             _bury_deleted(folder, home, wanted, clock)
-    return fine
+    return not troubled
 
 
-def _visit(name: str, folder: JobFolder, home: Path, clock: Clock) -> str | None:
-    """Returns the job's trouble, if it has any."""
+def _if_due(name: str, folder: JobFolder, home: Path, clock: Clock) -> list[Applied]:
+    """Tends the job, and returns it if it is to be started."""
     try:
         applied = load_applied(folder)
         if applied is None and _is_lost(name, folder, home):
@@ -67,10 +86,16 @@ def _visit(name: str, folder: JobFolder, home: Path, clock: Clock) -> str | None
         report_unloadable(name, home, str(error), clock.now())
         raise
     if applied is None:
-        return None
+        return []
+    with _tending(folder, applied, clock):
+        return [applied] if _tend(folder, applied, clock) else []
+
+
+@contextlib.contextmanager
+def _tending(folder: JobFolder, applied: Applied, clock: Clock) -> Iterator[None]:
     with in_zone_of(applied.recorded.environment):
         try:
-            return _tend(folder, applied, clock)
+            yield
         except OSError as error:
             report_unwritable(folder, applied, error, clock.now())
             raise
@@ -106,22 +131,19 @@ def _bury_deleted(
             conclude_dead_run(folder, applied, clock)
 
 
-def _tend(folder: JobFolder, applied: Applied, clock: Clock) -> str | None:
+def _tend(folder: JobFolder, applied: Applied, clock: Clock) -> bool:
+    """Returns whether it is to be started."""
     schedule = applied.job.schedule
     if load_state(folder, schedule).running or has_waiting(folder):
         with locked(folder.lock, wait=0) as held:
             if not held:
-                return None
+                return False
             conclude_dead_run(folder, applied, clock)
             deliver_waiting(folder, applied, Secrets.of(applied.job), clock.now())
     if (hold := load_hold(folder)) and hold.awaits_answer:
         _ask_again(folder, applied, hold, clock.now())
     wait = next_work(folder, applied, load_state(folder, schedule), clock.now())
-    if wait is None or wait >= 60 or not applied.job.enabled:
-        return None
-    if reason := start_through_scheduler(applied):
-        _report_not_started(folder, applied, reason, clock.now())
-    return reason
+    return wait is not None and wait < 60 and applied.job.enabled
 
 
 def _ask_again(folder: JobFolder, applied: Applied, hold: Hold, now: float) -> None:

@@ -101,7 +101,8 @@ def test_billing_api_sends_the_jobs_key_and_keeps_it_out_of_the_folder(user, api
     secrets = put(user.home / "secrets.env", f"KEY={KEY}")
     assert_ok(run_job(user, agent | {"billing": "api"}, secrets=secrets))
     assert credentials(api) == {(None, KEY)}
-    assert not any(KEY in path.read_text() for path in user.state.rglob("*") if path.is_file())
+    files = (path for path in user.state.rglob("*") if path.is_file())
+    assert not any(KEY.encode() in path.read_bytes() for path in files)
 
     api.play({"status": 401, "error": "authentication_error"})
     assert_fails(run_job(user), "sign-in", "(401)", "ANTHROPIC_API_KEY")

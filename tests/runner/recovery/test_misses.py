@@ -56,7 +56,7 @@ def test_the_watchdog_starts_the_next_try(user):
     [slot] = next_slots(user, "job", 1)
     user.wake("job", slot)
     starts = "import runner.wake.sweep as s, os\n"
-    starts += "s.start_through_scheduler = lambda _: os.mkdir('started')"
+    starts += "s.start_together = lambda _: os.mkdir('started') or {}"
     for minutes, is_started in ((3, False), (13, True)):
         start_sweep(user, at=slot + minutes * MINUTE, setup=starts, cwd=user.work).wait()
         assert (user.work / "started").exists() == is_started
@@ -178,7 +178,7 @@ def test_a_night_asleep_is_recorded_and_not_told(user):
 def test_status_gives_the_cause_that_the_watchdog_found(user):
     user.apply({"job": daily("true")})
     owe_a_slot(user, "job")
-    refuses = "import runner.wake.sweep as s; s.start_through_scheduler = lambda _: 'it is off'"
+    refuses = "import runner.wake.sweep as s; s.start_together = lambda _: {'job': 'it is off'}"
     start_sweep(user, setup=refuses).wait()
     assert (user.status("job")["state"], user.status("job")["reason"][-9:]) == ("LATE", "it is off")
 

@@ -68,8 +68,18 @@ def test_a_sweep_starts_nothing_that_is_not_owed_or_is_held(user):
     user.heartbeats("pause", "paused")
     for name in ("paused", "disabled"):
         owe_a_slot(user, name)
-    spy = "import runner.wake.sweep as s; s.start_through_scheduler = lambda applied: 'was started'"
+    spy = "import runner.wake.sweep as s; s.start_together = lambda _: 1 / 0"
     assert start_sweep(user, setup=spy).wait() == 0
+
+
+def test_one_missing_entry_does_not_hold_up_those_that_are_started_with_it(user):
+    user.apply({name: daily("true") for name in "abc"})
+    (user.state / "builtin" / "heartbeat-b.json").unlink()
+    for name in "abc":
+        owe_a_slot(user, name)
+    assert start_sweep(user).wait() == 1
+    eventually(lambda: [last_word(user, name) for name in "abc"] == [["OK"], ["FAIL"], ["OK"]])
+    assert "heartbeat-b is missing" in user.lines("b")[-1].summary
 
 
 def test_a_job_whose_entry_was_removed_by_hand_is_reported_once_and_not_run(user):
