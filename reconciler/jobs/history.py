@@ -1,7 +1,6 @@
 """A job's past runs, and one of them with all that its folder still holds."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
@@ -56,7 +55,7 @@ def find_record(folder: JobFolder, run_id: str) -> Record:
 
 def latest_with_work(folder: JobFolder) -> Record:
     """Quiet runs leave nothing to read, so the newest run that has a folder is the one meant."""
-    kept = set(os.listdir(folder.runs) if folder.runs.is_dir() else ())
+    kept = folder.kept_run_ids()
     with_folder = (record for record in _runs_back(folder) if record.id in kept) if kept else None
     return (with_folder and next(with_folder, None)) or find_record(folder, LATEST)
 

@@ -9,7 +9,7 @@ from reconciler.config.find import path_named
 from reconciler.errors import CannotProceed
 from reconciler.jobs.removed import removed_jobs
 from runner.model import Applied, in_zone_of, one_line
-from runner.store import Damaged, Index, JobFolder, Listing, load_applied, whole_index
+from runner.store import Damaged, Index, JobFolder, Listing, job_is_lost, load_applied, whole_index
 
 
 class AppliedJob(NamedTuple):
@@ -76,5 +76,5 @@ def job_named(home: Path, name: str, file: Path | None = None) -> AppliedJob:
 def open_job(folder: JobFolder) -> AppliedJob:
     applied = load_applied(folder)
     if applied is None:
-        raise Damaged(f"{folder.job} is missing", "`heartbeats apply` restores it")
+        raise job_is_lost(folder.job)
     return AppliedJob(folder, applied)

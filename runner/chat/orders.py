@@ -13,7 +13,7 @@ from runner.model.clock import Clock, in_zone_of
 from runner.model.record import Hold, HoldKind, new_run_id
 from runner.model.text import one_line, roughly
 from runner.notices.chat import how_to_answer
-from runner.store.applied import load_applied
+from runner.store.applied import job_is_lost, load_applied
 from runner.store.chat import Message, question_asked_by
 from runner.store.controls import Request, load_hold, load_request, save_request
 from runner.store.files import remove
@@ -97,7 +97,7 @@ class Orders:
             return overview({name: self._jobs[name]} if name else self._jobs)
         folder = self._jobs[name]
         if (applied := load_applied(folder)) is None:
-            raise ProblemError(f"{folder.job} is missing", "`heartbeats apply` restores it")
+            raise job_is_lost(folder.job)
         if (hold := load_hold(folder)) and verb not in (Verb.RUN, Verb.PAUSE):
             _require_same_question(name, hold, message, question)
         with in_zone_of(applied.recorded.environment):

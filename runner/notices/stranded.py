@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from problems import Problem
 from runner.model.applied import Applied
 from runner.model.causes import Cause
 from runner.notices.desktop import desktop_command
@@ -24,7 +25,7 @@ _FIX = "install heartbeats again, then run `heartbeats apply`"
 _TITLE = "heartbeats: FAIL"
 _NOTICE = f"Your jobs cannot run, as after an upgrade of Python. To repair that, {_FIX}."
 _WORDS = {
-    "summary": f"{_TEXT}; {_FIX}",
+    "summary": str(Problem(_TEXT, _FIX)),
     # The script adds the id and the times, and closes the brace.
     "record": json.dumps(
         {"format": FORMAT, "event": "run", "cause": Cause.STRANDED, "text": _TEXT, "fix": _FIX}

@@ -8,7 +8,7 @@ from runner.model.applied import Applied, RecordedEnvironment
 from runner.model.job import WATCHDOG, Budget, Job
 from runner.model.schedule import Schedule
 from runner.store import format1
-from runner.store.files import make_folder, read_json, write_json
+from runner.store.files import Damaged, make_folder, read_json, write_json
 from runner.store.folder import JobFolder
 
 INDEX_NAME = "jobs.json"
@@ -17,6 +17,11 @@ APPLY_LOCK_NAME = "apply.lock"
 
 def load_applied(folder: JobFolder) -> Applied | None:
     return read_json(folder.job, _build, format1.applied)
+
+
+def job_is_lost(path: Path) -> Damaged:
+    """For a `job.json`, or a job's whole folder, that should be there."""
+    return Damaged(f"{path} is missing", "`heartbeats apply` restores it")
 
 
 def load_deleted(folder: JobFolder) -> Applied | None:

@@ -1,5 +1,6 @@
 """Where everything about one job is kept, and the lock that a run holds on it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,6 +53,10 @@ class JobFolder:
 
     def run(self, run_id: str) -> "RunFolder":
         return RunFolder(self.runs / run_id)
+
+    def kept_run_ids(self) -> set[str]:
+        """Those of the runs that have a folder."""
+        return set(os.listdir(self.runs) if self.runs.is_dir() else ())
 
     def stop(self, run_id: str) -> Path:
         return self.path / f"stop-{run_id}"

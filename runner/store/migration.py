@@ -7,7 +7,6 @@ writes, since a runner of 0.1.0 may still be at work. Until then readers convert
 
 import contextlib
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,7 +30,7 @@ def old_records(folder: JobFolder) -> Iterator[Record]:
     """Newest first. The history has those that this release has added to the log."""
     job, newer = _job(folder), decoded(lines_back([folder.history]))
     known = {event.id for event in newer if isinstance(event, Record)}
-    kept = set(os.listdir(folder.runs) if folder.runs.is_dir() else ())
+    kept = folder.kept_run_ids()
     for line in lines_back([folder.log, older(folder.log)]):
         if (record := _record(folder, line, job, kept)) and record.id not in known:
             yield record

@@ -1,7 +1,6 @@
 """`state.json`: the history so far, boiled down. Written only under the job's lock."""
 
 import contextlib
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -97,7 +96,7 @@ def _rebuild(folder: JobFolder, schedule: Schedule | None) -> State:
 
 def _unlogged(folder: JobFolder) -> list[Record]:
     """A run leaves its record in its folder before it works."""
-    names = set(os.listdir(folder.runs) if folder.runs.is_dir() else ())
+    names = folder.kept_run_ids()
     for record in records_back(folder):
         names.discard(record.id)
         if not names:

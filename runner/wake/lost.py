@@ -10,7 +10,7 @@ from runner.model.applied import Applied
 from runner.model.clock import Clock
 from runner.model.job import WATCHDOG
 from runner.notices.broken_folder import report_unloadable
-from runner.store.applied import APPLY_LOCK_NAME, Index, load_applied
+from runner.store.applied import APPLY_LOCK_NAME, Index, job_is_lost, load_applied
 from runner.store.files import Damaged, make_folder
 from runner.store.folder import JobFolder, locked
 from runner.store.home import state_home
@@ -49,8 +49,7 @@ def report_lost(folder: JobFolder, clock: Clock) -> bool:
     try:
         if load_applied(folder) or folder.deleted_job.exists():
             return False
-        lost = folder.job if folder.path.is_dir() else folder.path
-        problem = f"{lost} is missing; `heartbeats apply` restores it"
+        problem = str(job_is_lost(folder.job if folder.path.is_dir() else folder.path))
     except (Damaged, OSError) as error:
         problem = str(error)
     report_unloadable(folder.path.name, home, problem, clock.now())

@@ -17,7 +17,14 @@ from runner.model.verdict import fail
 from runner.notices.broken_folder import report_unloadable, report_unwritable
 from runner.notices.delivery import deliver_waiting, post
 from runner.notices.policy import is_news, question_notice, told
-from runner.store.applied import APPLY_LOCK_NAME, Listing, listing_of, load_applied, load_deleted
+from runner.store.applied import (
+    APPLY_LOCK_NAME,
+    Listing,
+    job_is_lost,
+    listing_of,
+    load_applied,
+    load_deleted,
+)
 from runner.store.controls import load_hold
 from runner.store.files import Damaged, read_text
 from runner.store.folder import JobFolder, locked
@@ -81,7 +88,7 @@ def _if_due(name: str, folder: JobFolder, home: Path, clock: Clock) -> list[Appl
     try:
         applied = load_applied(folder)
         if applied is None and _is_lost(name, folder, home):
-            raise Damaged(f"{folder.job} is missing", "`heartbeats apply` restores it")
+            raise job_is_lost(folder.job)
     except (Damaged, OSError) as error:
         report_unloadable(name, home, str(error), clock.now())
         raise
