@@ -5,12 +5,10 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
+from reconciler.cli.waiting import see_through
 from reconciler.errors import CannotProceed
 from reconciler.jobs.control import start_answered, wait_for_run
 from reconciler.jobs.lookup import job_named
-from reconciler.views.run import line_json
-from reconciler.views.status import status_line
-from reconciler.views.terminal import say, say_json, working
 from runner.model import Word
 from runner.store import state_home
 from runner.wake.control import give_answer
@@ -38,15 +36,5 @@ def command(
         )
     job = job_named(state_home(), name, file)
     answer = give_answer(job.folder, " ".join(words), time.time(), declines=declines)
-    try:
-        with working(f"Running {name}"):
-            record = wait_for_run(job, start_answered(job, answer))
-    except KeyboardInterrupt:
-        raise CannotProceed(
-            f"No longer waiting. To end the run: `heartbeats stop {name}`"
-        ) from None
-    if as_json:
-        say_json({"job": name, **line_json(record)})
-    else:
-        say(status_line(record))
+    record = see_through(name, lambda: wait_for_run(job, start_answered(job, answer)), as_json)
     sys.exit(int(record.word == Word.FAIL))

@@ -5,12 +5,11 @@ from pathlib import Path
 import click
 
 from reconciler.cli.options import applied_from, applied_names, json_option
-from reconciler.errors import CannotProceed
+from reconciler.cli.waiting import see_through
 from reconciler.jobs.control import in_foreground, start_run, through_scheduler, wait_for_run
 from reconciler.jobs.lookup import AppliedJob, job_named
 from reconciler.jobs.unapplied import unapplied
-from reconciler.views.status import status_line
-from reconciler.views.terminal import say, say_all, say_json, working
+from reconciler.views.terminal import say, say_all, say_json
 from runner.model import Word
 from runner.store import state_home
 
@@ -34,19 +33,9 @@ def command(
         _show_dry_run(job, force, as_json)
         return
     start = in_foreground if foreground else through_scheduler
-    try:
-        with working(f"Running {name}"):
-            record = wait_for_run(job, start_run(job, start, force=force), start)
-    except KeyboardInterrupt:
-        raise CannotProceed(
-            f"No longer waiting. To end the run: `heartbeats stop {name}`"
-        ) from None
-    if as_json:
-        from reconciler.views.run import line_json
-
-        say_json({"job": name, **line_json(record)})
-    else:
-        say(status_line(record))
+    record = see_through(
+        name, lambda: wait_for_run(job, start_run(job, start, force=force), start), as_json
+    )
     sys.exit(int(record.word != Word.OK))
 
 
