@@ -1,7 +1,6 @@
 """What guards the user's files around a run's work: its turn, and its workspace."""
 
 import contextlib
-import re
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -18,15 +17,9 @@ from runner.snapshots.workspace import workspace
 from runner.store.ledger import charge
 from runner.store.state import save_state
 from runner.wake.control import bury_run
-from runner.workers.worker import worker_for
+from runner.workers.effects import may_push, means_beyond_files
 
 POLL_SECONDS = 0.25
-_PUSHES = r"\*|git(:?\s*\*)?|git\b.*\bpush\b.*"
-_STAYS_HERE = (
-    r"(cat|cd|chmod|cp|date|diff|echo|find|grep|head|jq|ln|ls|mkdir|mv|pwd|rg|rm|rmdir|sed|sort"
-    r"|tail|tee|test|touch|wc|git (add|branch|checkout|commit|diff|fetch|log|mv|pull|restore|rm"
-    r"|show|status|switch))([ :].*)?|WebSearch|Skill.*|(Read|Glob|Grep)\(.*"
-)
 
 
 @contextmanager
@@ -66,6 +59,10 @@ def own_turn(run: Run, state: State) -> Iterator[None]:
                 charge(run.folder, run.record.id, run.record.cost, run.clock.now())
 
 
+def own_workspace(run: Run) -> AbstractContextManager[None]:
+    return workspace(run, means_beyond_files(run.job), may_push=may_push(run.job))
+
+
 def _too_many(job: Job, ahead: list[Ticket]) -> list[Ticket]:
     """Those that wait count too, as they will not wait for us. Those in one folder count once."""
     agents = [ticket for ticket in ahead if ticket.is_agent]
@@ -79,23 +76,3 @@ def _may_spend_it(run: Run, ahead: list[Ticket]) -> list[Ticket]:
     wanted = run.job.budget.run + sum(ticket.may_spend for ticket in spenders)
     pots = shared_pots(run.applied, run.folder, run.clock.now()) if spenders else []
     return spenders if any(pot.spent + wanted > pot.limit for pot in pots) else []
-
-
-def own_workspace(run: Run) -> AbstractContextManager[None]:
-    return workspace(run, _means(run.job), may_push=_may_push(run.job))
-
-
-def _may_push(job: Job) -> bool:
-    reach = worker_for(job).reach()
-    is_denied = any(re.fullmatch(r"(Bash\()?git( push)?([ :]\*)?\)?", rule) for rule in job.deny)
-    is_allowed = reach.is_unfenced or any(re.fullmatch(_PUSHES, each) for each in reach.commands)
-    return is_allowed and not is_denied
-
-
-def _means(job: Job) -> tuple[str, ...]:
-    """All but what is known to act on files alone. `*` is anything at all."""
-    reach = worker_for(job).reach()
-    if not job.starts_agent or reach.is_unfenced or "*" in reach.commands:
-        return ("*",)
-    ways = (*reach.commands, *reach.tools)
-    return (*(way for way in ways if not re.fullmatch(_STAYS_HERE, way)), *job.network)

@@ -36,6 +36,9 @@ class Reach(NamedTuple):
     is_unfenced: bool = False
     is_confined: bool = False
     """It may run any command in a sandbox, and `commands` are those that leave it."""
+    acting_tools: Sequence[str] = ()
+    """Those of `tools` that may do more than read."""
+    denies_push: bool = False
 
     @property
     def has_shell(self) -> bool:

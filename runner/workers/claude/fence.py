@@ -1,6 +1,7 @@
 """What the agent may do: its tools, and the rules that no other settings can widen."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
@@ -46,6 +47,8 @@ _SIGN_IN_FILES = (".credentials.json", ".claude.json", "settings.json")
 OWN_FOLDER = "Edit(/**)"
 _CHARACTERS_FOR_OTHER_JOBS = 3000
 """Each path is spelled twice, and Windows allows a command line 32,767 characters."""
+_ONLY_READS = r"WebSearch|Skill.*|(Read|Glob|Grep)\(.*"
+_COVERS_PUSH = r"(Bash\()?git( push)?([ :]\*)?\)?"
 
 
 class Fence(NamedTuple):
@@ -68,7 +71,15 @@ def reach_of(job: Job) -> Reach:
     commands = [command for item in job.allow if (command := command_of(item))]
     tools = [item for item in job.allow if not command_of(item) and item not in FILE_TOOLS]
     is_unfenced = job.permission_mode not in (None, "dontAsk")
-    return Reach(commands, tools, _deletions(commands), is_unfenced, job.sandbox)
+    return Reach(
+        commands,
+        tools,
+        _deletions(commands),
+        is_unfenced,
+        job.sandbox,
+        acting_tools=[tool for tool in tools if not re.fullmatch(_ONLY_READS, tool)],
+        denies_push=any(re.fullmatch(_COVERS_PUSH, rule) for rule in job.deny),
+    )
 
 
 def _deletions(allowed: list[str]) -> list[str]:
