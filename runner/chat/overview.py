@@ -12,6 +12,7 @@ from runner.chat.audience import readable
 from runner.model.causes import JobState
 from runner.model.text import one_line
 from runner.notices.chat import how_to_answer
+from runner.process.errand import run_errand
 from runner.store.controls import load_hold
 from runner.store.folder import JobFolder
 
@@ -30,13 +31,10 @@ def _statuses(jobs: Mapping[str, JobFolder]) -> list[dict[str, Any]]:
     """From the command itself, so that the two cannot disagree."""
     applied = next(readable(jobs), None)
     try:
-        finished = subprocess.run(
+        finished = run_errand(
             [sys.executable, "-I", "-m", "reconciler", "status", "--json"],
-            env=dict(applied.recorded.environment) if applied else None,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=STATUS_SECONDS,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            STATUS_SECONDS,
+            applied.recorded.environment if applied else None,
         )
         return list(json.loads(finished.stdout))
     except (subprocess.TimeoutExpired, ValueError):

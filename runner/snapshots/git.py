@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-import sys
 
 from problems import ProblemError
 from runner.model.applied import Applied
 from runner.model.text import one_line
 from runner.process.environment import plain_environment
+from runner.process.errand import run_errand
 from runner.process.programs import startable
 
 SECONDS = 600
@@ -27,15 +27,12 @@ def git(applied: Applied, folder: str, *arguments: str) -> str:
     """What it printed, without the last line end."""
     environment = plain_environment(applied)
     try:
-        finished = subprocess.run(
+        finished = run_errand(
             startable([*QUIETLY, *arguments], folder, environment),
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=SECONDS,
-            umask=-1 if sys.platform == "win32" else applied.recorded.umask,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            SECONDS,
+            environment,
+            folder=folder,
+            umask=applied.recorded.umask,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitError(f"cannot run git: {error}") from None

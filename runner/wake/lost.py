@@ -10,6 +10,7 @@ from runner.model.applied import Applied
 from runner.model.clock import Clock
 from runner.model.job import WATCHDOG
 from runner.notices.broken_folder import report_unloadable
+from runner.process.errand import run_errand
 from runner.store.applied import APPLY_LOCK_NAME, Index, job_is_lost, load_applied
 from runner.store.files import Damaged, make_folder
 from runner.store.folder import JobFolder, locked
@@ -58,13 +59,7 @@ def report_lost(folder: JobFolder, clock: Clock) -> bool:
 
 def _entries() -> list[tuple[str, str, str]]:
     """The runner knows no scheduler, so it asks the way that it starts a job."""
-    listing = subprocess.run(
-        [sys.executable, "-I", "-m", "renderers"],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=LIST_SECONDS,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+    listing = run_errand([sys.executable, "-I", "-m", "renderers"], LIST_SECONDS)
     if listing.returncode:
         said = listing.stderr.decode(errors="replace").strip()
         raise Damaged(f"the list of applied jobs is lost, and {said}", "run `heartbeats apply`")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from runner.model.applied import Applied
 from runner.model.text import one_line
+from runner.process.errand import run_errand
 
 START_SECONDS = 60
 BATCH_SIZE = 40
@@ -31,14 +32,7 @@ def start_together(batch: Sequence[Applied]) -> dict[str, str]:
     """Returns the names of the jobs that could not be started, each with why."""
     first, names = batch[0], [applied.job.name for applied in batch]
     try:
-        finished = subprocess.run(
-            [*first.start, *names[1:]],
-            env=dict(first.recorded.environment),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=START_SECONDS,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        finished = run_errand([*first.start, *names[1:]], START_SECONDS, first.recorded.environment)
     except (OSError, subprocess.TimeoutExpired) as error:
         return dict.fromkeys(names, f"{error}; run `heartbeats apply`")
     if finished.returncode == 0:
