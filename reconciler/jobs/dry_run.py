@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import AppliedJob
-from runner.gates import allowance
+from runner.gates import cap_for
 from runner.model import Clock, Command, Halt, Record, masked_command, new_run_id
 from runner.model.keys import job_gates
 from runner.process import Run, plain_environment
@@ -27,7 +27,7 @@ def dry_run_of(target: AppliedJob, *, force: bool) -> DryRun:
     in_order = sorted(job_gates(job), key=lambda name: name.startswith("watch"))
     gates = {} if force else {name: masked_command(getattr(job, name)) for name in in_order}
     try:
-        cap = allowance(applied, folder, now).cap if job.has_budget else None
+        cap = cap_for(applied, folder, now).amount if job.has_budget else None
         run = Run(folder, applied, Record(new_run_id(now), now, cap=cap), Clock())
         run.environment = environment
         arguments, variables, prompt = worker_for(job).preview(run)

@@ -20,52 +20,50 @@ FORGOTTEN_AFTER = 24 * 3600
 _NOTED_EVERY = 3600
 
 
-class Failure(NamedTuple):
+class Outage(NamedTuple):
     files: Sequence[ChatFile]
     fault: Fault
     problem: Problem
 
 
-def keep_health(home: Path, failures: Sequence[Failure], now: float) -> None:
-    before, troubles, news = load_health(home), dict[str, Trouble](), list[Failure]()
+def keep_health(home: Path, outages: Sequence[Outage], now: float) -> None:
+    before, troubles, news = load_health(home), dict[str, Trouble](), list[Outage]()
     told = dict(before.told)
-    for failure in failures:
-        paths = [file.applied.file for file in failure.files]
+    for outage in outages:
+        paths = [file.applied.file for file in outage.files]
         for path in paths:
             trouble, earlier = (
-                Trouble(failure.fault, failure.problem, now),
+                Trouble(outage.fault, outage.problem, now),
                 before.troubles.get(path),
             )
-            if earlier and earlier.fault == failure.fault:
+            if earlier and earlier.fault == outage.fault:
                 trouble = trouble._replace(since=earlier.since)
             # Being offline does not show that a lasting fault is over.
-            is_hidden = (
-                failure.fault == Fault.OFFLINE and earlier and earlier.fault != Fault.OFFLINE
-            )
+            is_hidden = outage.fault == Fault.OFFLINE and earlier and earlier.fault != Fault.OFFLINE
             troubles[path] = earlier if earlier and is_hidden else trouble
         key = f"{troubles[paths[0]].fault} {paths[0]}"
-        if failure.fault != Fault.OFFLINE and key not in told:
-            news.append(failure)
+        if outage.fault != Fault.OFFLINE and key not in told:
+            news.append(outage)
         if troubles[paths[0]].fault != Fault.OFFLINE and abs(now - told.get(key, 0)) > _NOTED_EVERY:
             told[key] = now
     health = Health(troubles, {k: at for k, at in told.items() if abs(now - at) < FORGOTTEN_AFTER})
     if health != before:
         save_health(home, health)
-    for failure in news:
-        _tell(home, failure, now)
+    for outage in news:
+        _tell(home, outage, now)
 
 
-def _tell(home: Path, failure: Failure, now: float) -> None:
+def _tell(home: Path, outage: Outage, now: float) -> None:
     """In the chat itself, where the bot can still write, and through each of the jobs' channels."""
     from runner.notices.channels import send
 
-    text = f"The chat does not work: {failure.problem}."
+    text = f"The chat does not work: {outage.problem}."
     notice = Notice(new_run_id(now), Word.FAIL, "heartbeats: the chat does not work", text)
     done: set[object] = set()
-    for applied in (each for file in failure.files for each in readable(file.jobs)):
+    for applied in (each for file in outage.files for each in readable(file.jobs)):
         job, secrets = applied.job, Secrets.of(applied.job)
         with contextlib.suppress(ProblemError):
-            if failure.fault == Fault.TAKEN and (address := chat_of(job, secrets)) not in done:
+            if outage.fault == Fault.TAKEN and (address := chat_of(job, secrets)) not in done:
                 done.add(address)
                 Bot(address, job.chat_api, home).send(address.chat, address.topic, text)
         for channel in channels_of(job):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from problems import ProblemError
 from runner.chat.audience import Audience, files_with_chat
-from runner.chat.health import Failure, keep_health
+from runner.chat.health import Outage, keep_health
 from runner.chat.updates import KINDS, messages_in
 from runner.model.clock import Clock
 from runner.notices.chat import chat_of
@@ -40,21 +40,21 @@ def read_chats(home: Path, clock: Clock) -> None:
             return
         # Files that share a bot must share its reading, or each would take the other's messages.
         by_bot = defaultdict[tuple[str, str | None], list[Audience]](list)
-        failures = []
+        outages = []
         for file in files_with_chat(recovered_index(home)):
             job = file.applied.job
             try:
                 address = chat_of(job, Secrets.of(job))
                 by_bot[address.token, job.chat_api].append(Audience(address, file))
             except ProblemError as error:
-                failures.append(Failure([file], Fault.ADDRESS, error.problem))
+                outages.append(Outage([file], Fault.ADDRESS, error.problem))
         for audiences in by_bot.values():
             try:
                 _Reader(audiences, home, clock).read()
             except ChatError as error:
                 files = [audience.file for audience in audiences]
-                failures.append(Failure(files, error.fault, error.problem))
-        keep_health(home, failures, clock.now())
+                outages.append(Outage(files, error.fault, error.problem))
+        keep_health(home, outages, clock.now())
 
 
 class _Reader:

@@ -19,8 +19,8 @@ _RUNS_SEARCHED, _RUNS_COMPARED = 2000, 5
 _REFILLED = {Period.DAY: "tomorrow", Period.MONTH: "next month"}
 
 
-class Allowance(NamedTuple):
-    cap: float
+class Cap(NamedTuple):
+    amount: float
     limit: Period
     """The part of `budget` that sets the cap."""
 
@@ -32,16 +32,16 @@ class Pot(NamedTuple):
     is_shared: bool
 
 
-def allowance(applied: Applied, folder: JobFolder, now: float) -> Allowance:
+def cap_for(applied: Applied, folder: JobFolder, now: float) -> Cap:
     budget = applied.job.budget
     own = _pots(budget.month, budget.day, [load_ledger(folder)], now, is_shared=False)
-    options = [Allowance(budget.run, Period.RUN)]
+    options = [Cap(budget.run, Period.RUN)]
     for pot in (*own, *shared_pots(applied, folder, now)):
         left = pot.limit - pot.spent
         if pot.spent and left < budget.run and left < (needed := _needed(budget, folder)):
             raise Halt(_too_little(pot, needed))
-        options.append(Allowance(round(left, 4), pot.period))
-    return min(options, key=lambda option: option.cap)
+        options.append(Cap(round(left, 4), pot.period))
+    return min(options, key=lambda option: option.amount)
 
 
 def shared_pots(applied: Applied, folder: JobFolder, now: float) -> list[Pot]:

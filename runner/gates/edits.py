@@ -13,7 +13,7 @@ from itertools import chain, islice
 from typing import NamedTuple, assert_never
 
 from runner.gates import files
-from runner.gates.shell_writes import Step, printed_by, steps_in, substituted
+from runner.gates.shell_writes import ShellStep, printed_by, shell_steps, substituted
 from runner.model.actions import Action, FileEdit, FileWrite, ShellLine
 
 LARGEST_TEXT = 8 * 2**20
@@ -58,7 +58,7 @@ class OwnEdits:
                 case ShellLine(command) if has_succeeded:
                     self._replay_line(command)
                 case ShellLine(command):
-                    for step in steps_in(command):
+                    for step in shell_steps(command):
                         for name in filter(None, (step.target, *step.operands)):
                             self._look_at(_real(self._shell_folder, name))
                 case FileWrite() | FileEdit():
@@ -159,13 +159,13 @@ class OwnEdits:
 
     def _replay_line(self, command: str) -> None:
         output: bytes | None = None
-        for step in steps_in(command):
+        for step in shell_steps(command):
             given = output if step.is_piped_to else None
             output = self._replay_step(step, given if step.given is None else _encoded(step.given))
             if step.target:
                 self._write(_real(self._shell_folder, step.target), output, appends=step.appends)
 
-    def _replay_step(self, step: Step, given: bytes | None) -> bytes | None:
+    def _replay_step(self, step: ShellStep, given: bytes | None) -> bytes | None:
         """Returns what it prints, if that is known."""
         paths = [_real(self._shell_folder, name) for name in step.operands]
         match step.words[:1], paths:

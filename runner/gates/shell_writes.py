@@ -14,7 +14,7 @@ _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\\\": "\\"}
 _SIGNS = "();<>|&\n"
 
 
-class Step(NamedTuple):
+class ShellStep(NamedTuple):
     words: tuple[str, ...] = ()
     given: str | None = None
     """Its here-document."""
@@ -31,7 +31,7 @@ class Step(NamedTuple):
         return [word for word in self.words[1:] if word and not word.startswith("-")]
 
 
-def steps_in(command: str) -> Iterator[Step]:
+def shell_steps(command: str) -> Iterator[ShellStep]:
     documents = [found[4] for found in re.finditer(_HERE_DOCUMENT, command)]
     line = re.sub(_HERE_DOCUMENT, r"<< \2 \3", command).replace("\\\n", "")
     lexer = shlex.shlex(re.sub(r"\s2>>?\s*(&1|/dev/null)", "", line), None, True, _SIGNS)
@@ -40,7 +40,7 @@ def steps_in(command: str) -> Iterator[Step]:
         words = iter(list(lexer))
     except ValueError:
         return
-    step = Step()
+    step = ShellStep()
     for word in words:
         if word in (">", ">>"):
             step = step._replace(target=next(words, None), appends=word == ">>")
@@ -48,7 +48,7 @@ def steps_in(command: str) -> Iterator[Step]:
             step = step._replace(given=documents.pop(0))
         elif word and not word.strip(_SIGNS):
             yield step
-            step = Step(is_piped_to=word.strip() == "|")
+            step = ShellStep(is_piped_to=word.strip() == "|")
         elif (*step.words, word) == ("git", "mv"):
             step = step._replace(words=(word,))
         else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from runner.gates.budget import allowance
+from runner.gates.budget import cap_for
 from runner.gates.sequence import QUIET, GateResult, pass_gates
 from runner.model import slots
 from runner.model.applied import Applied
@@ -201,7 +201,7 @@ def _work(run: Run, state: State, gated: GateResult) -> Verdict:
         if run.job.starts_agent:
             wait_for_shared_limit(run)
         if run.job.has_budget:
-            cap, run.capped_by = allowance(run.applied, run.folder, run.clock.now())
+            cap, run.capped_by = cap_for(run.applied, run.folder, run.clock.now())
             run.record = run.record._replace(cap=cap)
         with own_workspace(run):
             return _begin_work(run, state, gated)
