@@ -167,6 +167,29 @@ def test_the_nightly_fix_opens_a_pull_request_and_leaves_a_dirty_checkout_alone(
     checkout.assert_no_worktree_is_left()
 
 
+def test_a_proposal_is_posted_only_after_a_yes_and_with_its_edit(user, api, cook):
+    issues, posted = user.home / "issues", user.home / "posted"
+    user.program("gh", f'case $2 in list) cat {issues};; comment) echo "$5" >> {posted};; esac')
+    cook("Proposals that you approve, edit or skip")
+
+    def propose(draft):
+        issues.write_text(draft)
+        api.play(receipt("1 draft", report=draft))
+        assert user.run("propose").word == "OK"
+        eventually(lambda: user.status("reply")["state"] == "WAITING")
+
+    propose("Read the manual.")
+    user.heartbeats("answer", "reply", "--skip")
+    propose("Try again, ha ha.")
+    assert not posted.exists()
+    api.play(call("Bash", command="gh issue comment 7 --body 'Try again.'"), receipt("posted"))
+    assert "posted" in user.heartbeats("answer", "reply", "Leave out the joke")
+    assert "Try again, ha ha." in api.sent()
+    assert "Leave out the joke" in api.sent()
+    assert "Read the manual." not in api.sent()
+    assert posted.read_text() == "Try again.\n"
+
+
 def test_the_gardener_works_from_its_checkpoint_until_it_is_done(user, api, cook):
     app = user.home / "src/app"
 
@@ -255,6 +278,25 @@ def test_the_shared_file_gives_each_system_its_own_jobs(user, api, cook):
     plist = plistlib.loads((user.work / "out/heartbeat-tidy.plist").read_bytes())
     assert {(at["Hour"], at["Minute"]) for at in plist["StartCalendarInterval"]} == {(17, 30)}
     assert "T17:30:00" in (user.work / "out/heartbeat-tidy.xml").read_text("utf-16")
+
+
+def test_the_walk_through_leads_from_nothing_to_an_undone_run(user, api, cook):
+    page, folder = (PROJECT / "docs" / "start.md").read_text(encoding="utf-8"), user.home / "jobs"
+    setup, *steps = re.findall(r"(?s)```sh\n(.*?)```", page)
+    subprocess.run(["sh", "-ec", setup], env=user.env, check=True)
+    user.write(re.search(r"(?s)```yaml\n(.*?)```", page)[1], folder / "heartbeats.yaml")
+    api.play(call("Write", file_path=str(folder / "INDEX.md"), content="A call"), receipt("1 note"))
+    said = {}
+    for line in "".join(steps).splitlines():
+        _, name, *arguments = line.split()
+        yes = ["--yes"] if name in ("apply", "undo") else []
+        said[name] = user.heartbeats(name, *arguments, *yes, cwd=folder)
+        if name == "run":
+            assert "nothing new" in user.heartbeats(name, *arguments)
+    assert "+A call" in said["diff"]
+    assert not (folder / "INDEX.md").exists()
+    assert "index" in said["status"]
+    assert "1 note" in said["report"]
 
 
 def test_the_jobs_that_explain_the_kinds_are_valid(user):

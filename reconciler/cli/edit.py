@@ -81,6 +81,7 @@ def remove(names: tuple[str, ...], file: Path | None, as_json: bool) -> None:
         before, draft = draft, draft.without_job(name)
         is_applied = name in applied and applied[name].file == str(draft.path.resolve())
         removals.append(Removal(name, before.lines_of(name), is_applied))
+    draft.check_nothing_follows(names)
     draft.save()
     if as_json:
         say_json(removed_json(draft.path, removals))

@@ -46,5 +46,6 @@ def _unknown(name: str, jobs: Iterable[str], elsewhere: Collection[str]) -> Prob
         return Problem("names a job that is for other hosts", "Give both the same `hosts`.")
     near = closest(name, jobs)
     return Problem(
-        "names no job in this file", f"Did you mean `{near}`?" if near else "Correct it."
+        "names no job in this file",
+        f"Did you mean `{near}`?" if near else "Name one that is, or give it a schedule.",
     )

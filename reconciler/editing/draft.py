@@ -1,7 +1,7 @@
 """The user's file with edits that are not saved yet."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +9,8 @@ from reconciler.config.config import Config
 from reconciler.config.find import NoFile, find_file, new_file_path
 from reconciler.config.load import parse, read
 from reconciler.editing.save import save
-from reconciler.editing.splice import Jobs, add_jobs, add_setting, job_lines, remove_job
+from reconciler.editing.splice import Jobs, Source, add_jobs, add_setting, job_lines, remove_job
+from reconciler.errors import CannotProceed
 from runner.model import Job
 
 _ANY_JOB = {"every": "1h", "prompt": "Nothing.", "hosts": "all"}
@@ -44,6 +45,15 @@ class Draft(NamedTuple):
 
     def without_job(self, name: str) -> Self:
         return self._replace(data=remove_job(self.data, name, self.path))
+
+    def check_nothing_follows(self, removed: Collection[str]) -> None:
+        for name, fields in Source(self.data, self.path).jobs.items():
+            after = fields.get("after") if isinstance(fields, dict) else None
+            if isinstance(after, str) and after in removed:
+                raise CannotProceed.because(
+                    f"Cannot remove `{after}`: `{name}` follows it",
+                    f"Remove both, or first change the `after` of `{name}`",
+                )
 
     def inherited(self, name: str, **fields: Any) -> Job:
         """What the file's defaults would make of a new job with only these fields."""

@@ -197,6 +197,15 @@ def test_a_removal_that_would_change_more_is_refused(text, message):
     assert message in str(caught.value)
 
 
+def test_a_job_that_another_follows_is_removed_only_with_it(user):
+    user.write({"a": {"every": "1h", "command": "true"}, "b": {"after": "a", "command": "true"}})
+    before = user.file.read_bytes()
+    assert "`b` follows it" in user.heartbeats("remove", "a", code=2)
+    assert user.file.read_bytes() == before
+    user.heartbeats("remove", "a", "b")
+    assert user.changes() == {}
+
+
 @pytest.fixture
 def file(tmp_path):
     path = tmp_path / "heartbeats.yaml"
