@@ -35,6 +35,8 @@ def start_runner(user, folder, *, at=None, setup="", **options):
         setup += (
             f"\nimport time, runner.model.clock; shift = {at} - time.time()"
             "\nrunner.model.clock.Clock.now = lambda self: time.time() + shift"
+            "\nimport runner.idle; is_idle = runner.idle.is_idle"
+            "\nrunner.idle.is_idle = lambda folder, now: is_idle(folder, now + shift)"
         )
     main = "import runpy; runpy.run_module('runner', run_name='__main__')"
     program = ["-c", f"{setup}\n{main}"] if setup else ["-m", "runner"]
