@@ -132,7 +132,7 @@ def damaged_files(world, job, random):
         path.unlink(missing_ok=True) if damage is None else path.write_bytes(damage)
     print("damaged", names)
     if "history.jsonl" in names:
-        world.accounted_from[job] = world.slot + HOUR
+        world.lose_history(job)
     world.check_status_is_true(job)
     if any(name.endswith(("job.json", "jobs.json")) for name in names):
         world.wake(job).wait()
@@ -172,7 +172,7 @@ def removed_state(world, job, random):
         world.wake(job).wait()
     shutil.rmtree(path) if path.is_dir() else path.unlink()
     if path in (folder.path, folder.history):
-        world.accounted_from[job] = world.slot + HOUR
+        world.lose_history(job)
     world.check_status_is_true(job)
     if path in (folder.path, folder.job):
         assert world.start("status").wait() == 1, "a job that cannot run is not shown as failing"

@@ -72,13 +72,18 @@ class World:
             "asker": hourly | {"approval": True, "command": 'echo "$HEARTBEAT_ANSWER" >>answers'},
         }
         self.accounted_from = dict.fromkeys(JOBS, self.slot + HOUR)
-        """A fault that takes the history away takes what it accounted for."""
+        self.forgotten = set()
         (user.work / "notes").mkdir()
         self.extras = {}
         (user.work / "witness").touch()
         subprocess.run(["crontab", "-"], input=FOREIGN, check=True)
         self.write_file()
         self.converge()
+
+    def lose_history(self, job):
+        """With it go the slots that it accounted for, and runs that a wrong clock may repeat."""
+        self.accounted_from[job] = self.slot + HOUR
+        self.forgotten |= {run for run in self.witnessed("begin", job) if hour_of(run) != self.slot}
 
     def write_file(self):
         self.user.write(self.jobs | self.extras, scheduler="cron")
@@ -143,7 +148,9 @@ class World:
             assert self.runs_in(self.slot, "end", job), f"false OK in status: {status.record}"
 
     def check_no_slot_twice(self, job):
-        served = Counter(map(hour_of, self.witnessed("begin", job)))
+        served = Counter(
+            hour_of(run) for run in self.witnessed("begin", job) if run not in self.forgotten
+        )
         twice = [time.ctime(slot) for slot, count in served.items() if count > 1]
         assert not twice, f"slot served twice: {twice}"
 
