@@ -28,8 +28,8 @@ _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 def command(no_agent: bool, yes: bool, file: Path | None, as_json: bool) -> None:
     """It installs a job of its own, runs it twice and removes it, in about a minute.
 
-    The job reaches Claude Code as your file's `defaults` say: by their env, claude, path, wrap,
-    model and billing. The exit code is 1 if a step fails.
+    The job reaches its agent as your file's `defaults` say: by their agent, env, claude, codex,
+    path, wrap, model and billing. The exit code is 1 if a step fails.
     """
     home, runs, failure = state_home(), list[Record](), None
     # With --json, the steps still show, but on standard error.

@@ -26,7 +26,8 @@ def find_file(given: Path | None) -> Path:
     if variable := os.environ.get("HEARTBEATS_FILE"):
         return _named(Path(variable), ", which HEARTBEATS_FILE names")
     for folder in _folders():
-        if os.path.lexists(folder / FILE_NAME):
+        # A folder of that name is a sandbox's stand-in, while an agent works here.
+        if os.path.lexists(folder / FILE_NAME) and not os.path.isdir(folder / FILE_NAME):
             return folder / FILE_NAME
         # Passing over it could apply a parent's file that the user did not mean.
         for name in _NEAR_NAMES:

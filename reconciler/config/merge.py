@@ -11,6 +11,16 @@ from runner.model import WorkerKind
 from runner.model.keys import JOB_KEYS, WHAT, WHEN, Combine
 
 _HOME_NETWORKS = ("", "local", "lan", "home", "localdomain")
+_REMOVE = "Remove it."
+_FOR_CODEX = {
+    **dict.fromkeys(
+        ("allow", "deny", "permission_mode", "sandbox", "network"),
+        "Remove it: Codex may run any command, always in a sandbox with no network.",
+    ),
+    **dict.fromkeys(
+        ("budget", "max_turns"), "Remove it: Codex takes no such cap, so `timeout` bounds a run."
+    ),
+}
 
 
 def matches(name: str, machine: Machine) -> bool:
@@ -72,7 +82,12 @@ class Merged:
             return None
         if self.get("tmux"):
             return WorkerKind.TMUX
-        return WorkerKind.CLAUDE if any(key in self.settings for key in WHAT) else None
+        has_task = any(key in self.settings for key in WHAT)
+        return WorkerKind(self._agent) if has_task and "agent" not in self.broken else None
+
+    @property
+    def _agent(self) -> str:
+        return self.get("agent") or WorkerKind.CLAUDE
 
     def _add(self, layer: Layer, rank: int) -> None:
         named = layer.settings.keys() | layer.broken
@@ -83,6 +98,9 @@ class Merged:
                 self.broken.difference_update(group)
                 for key in group:
                     self.settings.pop(key, None)
+        if "agent" in layer.settings and layer.settings["agent"].value != self._agent:
+            # It names a model of the other agent's.
+            self.settings.pop("model", None)
         for key in layer.broken:
             self.settings.pop(key, None)
         self.broken |= layer.broken
@@ -115,16 +133,20 @@ class Merged:
             yield from self._not_for(worker)
 
     def _not_for(self, worker: WorkerKind) -> Iterator[tuple[str, str, str, str]]:
-        reason = f"does not apply to a `{worker}` job, which does not start claude"
+        reason = f"does not apply to a `{worker}` job, which starts no agent"
         for key in self.settings:
             if worker in JOB_KEYS[key].workers:
                 continue
             if key == "receipt":
                 cause = next((what for what in WHAT if what in self.settings), "tmux")
                 yield key, cause, "is for `command` jobs", "Remove it: an agent always owes one."
+            elif worker is WorkerKind.CODEX:
+                yield key, "agent", "does not apply to `agent: codex`", _FOR_CODEX.get(key, _REMOVE)
+            elif key == "codex" and worker is WorkerKind.CLAUDE:
+                yield key, "agent", "is for `agent: codex`", "Add that, or remove it."
             else:
-                yield key, worker, reason, "Remove it."
-        if worker is not WorkerKind.CLAUDE and self.get("memory") == "transcript":
+                yield key, worker, reason, _REMOVE
+        if worker in (WorkerKind.COMMAND, WorkerKind.TMUX) and self.get("memory") == "transcript":
             yield "memory", worker, reason, "Write `memory: checkpoint`."
         if worker is not WorkerKind.COMMAND:
             return

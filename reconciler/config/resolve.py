@@ -1,6 +1,5 @@
 """Turns the settings in effect into a Job."""
 
-import re
 from collections.abc import Callable
 from itertools import chain
 from typing import Any
@@ -9,12 +8,11 @@ from reconciler.config.layers import Setting
 from reconciler.config.merge import Merged
 from reconciler.config.paths import Paths
 from reconciler.config.problems import BadValue, Problems
-from reconciler.config.rules import schedule_of
+from reconciler.config.rules import SKILL_NAME, schedule_of
 from runner.model import Budget, Job, WorkerKind
 from runner.model.keys import JOB_KEYS, Combine, Key, Type
 
 PROTECTED_BY_DEFAULT = "lab"
-SKILL_NAME = re.compile(r"/[\w:.-]+(?<!\.md)(?<!\.txt)(\s|$)")
 _JOB_FIELDS = frozenset(Job._fields)
 
 
@@ -42,7 +40,8 @@ class Resolver:
         fields["budget"] = Budget(**fields.get("budget", {}))
         if (skill := fields.get("skill")) and not SKILL_NAME.match(merged.get("skill").strip()):
             fields["skill"], fields["playbook"] = None, skill
-        if merged.worker is WorkerKind.CLAUDE and all(each.value for each in merged.all("protect")):
+        is_agent = merged.worker in JOB_KEYS["protect"].workers
+        if is_agent and all(each.value for each in merged.all("protect")):
             lab = self.paths.absolute(PROTECTED_BY_DEFAULT, workdir)
             fields["protect"] = tuple(dict.fromkeys((lab, *fields.get("protect", ()))))
         return Job(name, schedule, workdir, secrets=secrets, **fields)

@@ -23,12 +23,14 @@ from runner.model.keys import WHAT, WHEN, Role, Type, keys_for, keys_of
 from runner.workers import why_it_may_not_leave, worker_for
 
 SHORTEST_UNGATED = 5
+SKILL_NAME = re.compile(r"/[\w:.-]+(?<!\.md)(?<!\.txt)(\s|$)")
 _ADDRESSES = keys_of(Type.URLS, Type.URL)
 _LOOKING = keys_for(Role.GATE)
-_BILLED = (
-    r"(?i)ANTHROPIC_(API_KEY|AUTH_TOKEN|PROFILE|FEDERATION_RULE_ID)"
-    r"|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY|ANTHROPIC_.*)"
-)
+_BILLED = {
+    WorkerKind.CLAUDE: r"(?i)ANTHROPIC_(API_KEY|AUTH_TOKEN|PROFILE|FEDERATION_RULE_ID)"
+    r"|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY|ANTHROPIC_.*)",
+    WorkerKind.CODEX: r"(?i)CODEX_API_KEY",
+}
 
 
 def schedule_of(job: Merged) -> Schedule:
@@ -43,6 +45,7 @@ def contradictions(job: Merged, line: int, has_secrets: bool) -> list[LineProble
         *_interval(job, schedule),
         *_slots(job, schedule),
         *_fence(job),
+        *_skill(job),
         *_sandbox(job),
         *(() if has_secrets else _references(job)),
     ]
@@ -111,13 +114,9 @@ def _fence(job: Merged) -> Iterator[LineProblem]:
             if lower.value and not upper.value and upper.node and upper.node.plain:
                 fix = f"Remove it, or move `{key}` from there to the jobs that need it."
                 yield upper.refused(f"cannot take back line {lower.line}: `{key}` adds up", fix)
-    if (
-        job.worker is WorkerKind.CLAUDE
-        and job.get("billing") != "api"
-        and "billing" not in job.broken
-    ):
+    if job.worker in _BILLED and job.get("billing") != "api" and "billing" not in job.broken:
         for name, setting in (job.get("env") or {}).items():
-            if re.fullmatch(_BILLED, name):
+            if re.fullmatch(_BILLED[job.worker], name):
                 fix = "Add `billing: api` to pay by use, or remove the variable."
                 yield setting.refused("would be withheld under `billing: plan`", fix)
 
@@ -137,6 +136,12 @@ def _sandbox(job: Merged) -> Iterator[LineProblem]:
             name = "a whole shell" if command == "*" else f"`{short(command)}`"
             message = f"with `sandbox`, `allow` names what leaves it, and {name} {problem.cause}"
             yield at_line(job.settings["allow"].line, message, problem.fix)
+
+
+def _skill(job: Merged) -> Iterator[LineProblem]:
+    if job.worker is WorkerKind.CODEX and SKILL_NAME.match((job.get("skill") or "").strip()):
+        reason = "names a skill of Claude Code's, which Codex does not have"
+        yield job.settings["skill"].refused(reason, "Give the path of its SKILL.md.")
 
 
 def _references(job: Merged) -> Iterator[LineProblem]:

@@ -137,7 +137,8 @@ class _Setup:
         live = [job for job in self.live if job.applied.job.worker == kind]
         yield from examine_workers(live)
         checked = {job.name: way_to_worker(job.applied.job) for job in live}
-        usual = worker_for(_PLAIN_JOB)
+        plain = _PLAIN_JOB._replace(agent="codex") if kind is WorkerKind.CODEX else _PLAIN_JOB
+        usual = worker_for(plain)
         for _, applied in self.coming:
             job, worker = applied.job, worker_for(applied.job)
             is_new = job.worker == kind and checked.get(job.name) != way_to_worker(job)
@@ -147,13 +148,15 @@ class _Setup:
                 text = f"its own way of starting {worker.title} is tried only once it is applied"
                 yield noted(text, "run `heartbeats doctor` again then").of(job.name)
             else:
-                yield from (finding.of(job.name) for finding in self._plain_agent(job.billing))
+                yield from (
+                    finding.of(job.name) for finding in self._plain_agent(job.agent, job.billing)
+                )
         if any(job.applied.job.worker == kind for job in self.to_run):
             return
         # No job needs it, so nothing about it is a problem yet.
         text = f"`{usual.agent_program()}` is not on the PATH, and no job needs it"
         absent = noted(text, f"install {usual.title} before you add an agent job")
-        for level, problem, *_ in self._plain_agent("plan") or [absent]:
+        for level, problem, *_ in self._plain_agent(plain.agent, "plan") or [absent]:
             yield Finding(level if level == Level.OK else Level.NOTE, problem)
 
     def check_needs(self) -> Iterable[Finding]:
@@ -193,9 +196,11 @@ class _Setup:
                 if marker and applied and will_run and applied.job != current.get(name):
                     yield AppliedJob(JobFolder(marker.folder), applied)
 
-    def _check_plain_agent(self, billing: Literal["plan", "api"]) -> list[Finding]:
+    def _check_plain_agent(
+        self, agent: Literal["claude", "codex"], billing: Literal["plan", "api"]
+    ) -> list[Finding]:
         """The one on this shell's PATH, in the home folder. Empty if there is none."""
-        job = _PLAIN_JOB._replace(workdir=os.path.expanduser("~"), billing=billing)
+        job = _PLAIN_JOB._replace(workdir=os.path.expanduser("~"), agent=agent, billing=billing)
         desired = DesiredState(Config(self.home, {}), self.home, "builtin", self.now)
         folder = JobFolder(default_state_dir(self.home) / job.name)
         return list(examine_workers([AppliedJob(folder, desired.applied(job, None))]))

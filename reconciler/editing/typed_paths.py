@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from reconciler.config.paths import portable_path
-from reconciler.config.resolve import SKILL_NAME
+from reconciler.config.rules import SKILL_NAME
 from runner.model.keys import JOB_KEYS, Type, keys_of
 from runner.process import words_of
 

@@ -23,6 +23,7 @@ class Activity(NamedTuple):
     """The runs that ended OK having done work, newest first."""
     last_failure: Record | None
     cost: float
+    tokens: int
     changes: list[Changed]
     """Of every run that changed files, failed ones too, newest first."""
 
@@ -43,9 +44,11 @@ def _activity(
 ) -> Activity:
     marks, work, failure, cost = Counter[Mark](), list[Record](), None, 0.0
     changes = []
+    tokens = 0
     with contextlib.suppress(OSError):  # the job's state says why
         for record in takewhile(lambda record: record.instant >= since, records_back(folder)):
             cost += record.cost or 0
+            tokens += record.tokens or 0
             if record.missed:
                 marks[Mark.MISSED] += sum(slot >= since for slot in unpacked(record.missed))
             elif not record.is_aside:
@@ -59,4 +62,4 @@ def _activity(
     if status and status.applied and status.state == JobState.LATE:
         state = load_state(folder, status.applied.job.schedule)
         marks[Mark.MISSED] += sum(slot >= since for slot in overdue(status.applied, state, now))
-    return Activity(name, status, +marks, work, failure, cost, changes)
+    return Activity(name, status, +marks, work, failure, cost, tokens, changes)

@@ -134,7 +134,8 @@ def _missing_secrets(job: Job, secrets: Secrets) -> Iterator[Problem]:
 
 def _exposed_secrets(job: Job) -> Iterator[Problem]:
     """A rule can refuse `cat secrets.env`, but not `cat *.env` or `grep -r`."""
-    if job.secrets and worker_for(job).reach().has_shell and not job.sandbox:
+    reach = worker_for(job).reach()
+    if job.secrets and reach.has_shell and not reach.is_confined:
         secrets = os.path.join(os.path.realpath(job.secrets), "")
         for folder in (job.workdir, *job.read):
             if secrets.startswith(os.path.join(os.path.realpath(folder), "")):

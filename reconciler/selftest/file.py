@@ -14,15 +14,16 @@ from reconciler.editing.emit import block
 from reconciler.editing.splice import add_job
 from reconciler.errors import CannotProceed
 from reconciler.planning.actual import ActualState
-from runner.model import Job
+from runner.model import Job, WorkerKind
 from runner.store import readable_index
+from runner.workers import title_of
 
 EVERY_MINUTES = 5
 _PROMPT = 'This is a test of scheduling. Use no tool. Report success, with the summary "it works".'
 
 
 class Usual(NamedTuple):
-    """What the user's file says about reaching the scheduler and Claude Code."""
+    """What the user's file says about reaching the scheduler and the agent."""
 
     config: Config | None = None
     job: Job | None = None
@@ -46,6 +47,10 @@ class TestFile(NamedTuple):
     def workdir(self) -> Path:
         return self.path.with_name("work")
 
+    @property
+    def agent(self) -> str:
+        return title_of(self.usual.job.worker if self.usual.job else WorkerKind.CLAUDE)
+
     def text(self, minute: int) -> bytes:
         """`minute` of the hour is one of its slots."""
         fields: dict[str, Any] = {
@@ -61,10 +66,13 @@ class TestFile(NamedTuple):
         if not self.with_agent:
             fields["command"] = "echo 'it works'"
         else:
-            fields |= {"prompt": _PROMPT, "max_turns": 4, "budget": {"run": 0.5, "day": 1}}
-            fields |= {"retries": 0} | (_way_to_claude(usual) if usual else {})
-            # Somebody is waiting, and Claude Code would retry a dead network for minutes.
-            fields["env"] = {"CLAUDE_CODE_MAX_RETRIES": "2", **(usual.env if usual else {})}
+            fields |= {"prompt": _PROMPT, "retries": 0} | (_way_to_agent(usual) if usual else {})
+            variables = dict(usual.env) if usual else {}
+            if usual is None or usual.worker is WorkerKind.CLAUDE:
+                fields |= {"max_turns": 4, "budget": {"run": 0.5, "day": 1}}
+                # Somebody is waiting, and Claude Code would retry a dead network for minutes.
+                variables = {"CLAUDE_CODE_MAX_RETRIES": "2", **variables}
+            fields |= {"env": variables} if variables else {}
             top |= {"secrets": usual.secrets} if usual and usual.secrets else {}
         return "\n".join([*block({**top, "jobs": {self.name: fields}}), ""]).encode()
 
@@ -94,6 +102,8 @@ def _usual(given: Path | None) -> Usual:
         return Usual(broken=path)
     name = _free_name({*config.jobs, *config.elsewhere})
     bare = {"every": "1h", "prompt": _PROMPT, "hosts": this_machine().system}
+    if len(agents := {job.agent for job in config.jobs.values() if job.starts_agent}) == 1:
+        bare["agent"] = agents.pop()
     try:
         return Usual(config, parse(add_job(data, name, bare, path), path).jobs[name])
     except CannotProceed:
@@ -101,10 +111,12 @@ def _usual(given: Path | None) -> Usual:
         return Usual(config)
 
 
-def _way_to_claude(usual: Job) -> dict[str, Any]:
+def _way_to_agent(usual: Job) -> dict[str, Any]:
     """Never its channels, ping, gates or permissions: those belong to the real jobs."""
     fields = {
+        "agent": usual.agent,
         "claude": usual.claude,
+        "codex": usual.codex,
         "path": list(usual.path),
         "model": usual.model,
         "billing": usual.billing,

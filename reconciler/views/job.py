@@ -112,6 +112,9 @@ def cost(applied: Applied, now: float) -> Fact:
         count = "1 run"
     if not job.starts_agent:
         return Fact("cost", f"{count}; {'the live session pays' if job.tmux else 'no agent'}")
+    if not job.has_budget:
+        bounds = f"no cap on dollars or turns: each ends after {duration(job.timeout)} at most"
+        return Fact("cost", f"{count}, counted in tokens; {bounds}")
     limits = zip(job.budget, ("run", "day", "month"), strict=True)
     budget = ", ".join(f"{dollars(limit)} a {period}" for limit, period in limits if limit)
     return Fact("cost", f"{count}, at most {dollars(most)} ({budget})")
@@ -150,8 +153,8 @@ def _launch(job: Job) -> Iterator[Fact]:
     """Whatever else decides which program runs."""
     if job.wrap:
         yield Fact("through", masked(_quoted(job.wrap)))
-    if job.claude and job.starts_agent:
-        yield Fact("claude", short_path(job.claude))
+    if (program := job.claude or job.codex) and job.starts_agent:
+        yield Fact(job.agent, short_path(program))
     if job.path:
         yield Fact("path", os.pathsep.join(map(short_path, job.path)))
     if job.env:

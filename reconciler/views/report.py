@@ -10,7 +10,7 @@ from reconciler.jobs.status import JobStatus
 from reconciler.jobs.timeline import Mark
 from reconciler.views.terminal import folded, styled
 from reconciler.words import listed, moment_in_words
-from runner.model import JobState, Record, dollars, one_line, summed
+from runner.model import JobState, Record, counted, dollars, one_line, summed
 
 _RUNS_SHOWN = 3
 _COUNTED = (Mark.WORKED, Mark.FAILED, Mark.MISSED, Mark.SKIPPED, Mark.QUIET)
@@ -29,7 +29,7 @@ def report_lines(jobs: Sequence[Activity], since: float, now: float) -> Iterator
     if idle := [each.job for each in jobs if not each.marks.keys() - {Mark.QUIET}]:
         yield from ("", *folded("", f"No work: {listed(idle)}", dim=True))
     total = sum((each.marks for each in jobs), Counter[Mark]())
-    yield from ("", styled(f"Total: {_tally(total, sum(each.cost for each in jobs))}", bold=True))
+    yield from ("", styled(f"Total: {_tally(total, jobs)}", bold=True))
 
 
 def report_json(jobs: Sequence[Activity], since: float) -> dict[str, Any]:
@@ -44,11 +44,13 @@ def report_json(jobs: Sequence[Activity], since: float) -> dict[str, Any]:
                 **{mark: each.marks[mark] for mark in _COUNTED},
                 "changed_files": sum(changed.files for changed in each.changes),
                 "cost": round(each.cost, 6),
+                "tokens": each.tokens,
                 "work": [{"run_id": r.id, "time": r.time, "summary": r.summary} for r in each.work],
             }
             for each in jobs
         ],
         "cost": round(sum(each.cost for each in jobs), 6),
+        "tokens": sum(each.tokens for each in jobs),
     }
 
 
@@ -67,7 +69,7 @@ def _job_lines(each: Activity, today: date) -> Iterator[str]:
         return f"{when}: {one_line(record.text, 160)}"
 
     yield styled(each.job if each.status else f"{each.job} (removed)", bold=True)
-    yield from folded("", _tally(each.marks, each.cost))
+    yield from folded("", _tally(each.marks, [each]))
     if each.changes:
         yield from folded("", summed(each.changes).in_words)
     for record in each.work[:_RUNS_SHOWN]:
@@ -76,6 +78,8 @@ def _job_lines(each: Activity, today: date) -> Iterator[str]:
         yield from folded("- ", f"failed {dated(failure)}", "problem")
 
 
-def _tally(marks: Counter[Mark], cost: float) -> str:
+def _tally(marks: Counter[Mark], jobs: Sequence[Activity]) -> str:
+    cost, tokens = sum(each.cost for each in jobs), sum(each.tokens for each in jobs)
     counts = [f"{marks[mark]:,} {mark}" for mark in _COUNTED if marks[mark]] or ["no run"]
-    return ", ".join([*counts, dollars(cost)] if cost else counts)
+    counts += [dollars(cost)] if cost else []
+    return ", ".join([*counts, counted(tokens, "token")] if tokens else counts)

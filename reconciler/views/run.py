@@ -53,6 +53,8 @@ def run_facts(run: PastRun) -> Iterator[Fact]:
         )
     if record.cost is not None and record.cap:
         yield Fact("cost", f"about {dollars(record.cost)}, of at most {dollars(record.cap)}")
+    if record.tokens:
+        yield Fact("usage", counted(record.tokens, "token"))
     if changed := record.changed:
         yield Fact("files", changed.in_words, is_loud=bool(changed.uncovered))
         yield from (Fact("commit", commit) for commit in changed.commits)
@@ -79,6 +81,7 @@ def line_json(record: Record) -> dict[str, Any]:
         "summary": record.summary,
         "cost": record.cost,
         "line": record.line,
+        **({"tokens": record.tokens} if record.tokens else {}),
     } | ({"changed": record.changed.as_fields()} if record.changed else {})
 
 

@@ -11,7 +11,7 @@ from reconciler.views.terminal import Fact, fact_lines, folded, joined, styled
 from reconciler.words import command_in_words, listed, short_path
 from renderers import scheduler_named
 from renderers.entry import PREFIX
-from runner.model import Job, dollars
+from runner.model import Job, dollars, duration
 
 STEPS = 4
 
@@ -40,16 +40,17 @@ def _facts(file: TestFile, job: Job) -> Iterator[Fact]:
     if not file.with_agent:
         yield from (Fact("does", "prints one line; no agent"), Fact("costs", "nothing"))
         return
-    yield Fact("does", "asks Claude Code for a one-line answer")
+    yield Fact("does", f"asks {file.agent} for a one-line answer")
     if file.usual.job and file.usual.config:
         place = short_path(str(file.usual.config.path))
         yield Fact("sign-in", f"as for a job with the `defaults` of {place}")
-    if job.wrap or job.claude:
-        yield Fact("starts", command_in_words((*job.wrap, job.claude or "claude")))
+    if job.wrap or job.claude or job.codex:
+        yield Fact("starts", command_in_words((*job.wrap, job.claude or job.codex or job.agent)))
     if file.usual.job and file.usual.job.env:
         yield Fact("env", listed(file.usual.job.env))
     payer = "your plan" if job.billing == "plan" else "the API's bill"
-    yield Fact("costs", f"two short runs on {payer}, each stopped at {dollars(job.budget.run)}")
+    bound = f"at {dollars(job.budget.run)}" if job.has_budget else f"after {duration(job.timeout)}"
+    yield Fact("costs", f"two short runs on {payer}, each stopped {bound}")
 
 
 def step_lines(number: int, text: str) -> Iterator[str]:
@@ -62,7 +63,7 @@ def entries_lines(scheduler: str, entries: Sequence[str]) -> Iterator[str]:
 
 
 def passed_lines(file: TestFile) -> Iterator[str]:
-    proof = "Claude Code is signed in there" if file.with_agent else "sign-in was not tested"
+    proof = f"{file.agent} is signed in there" if file.with_agent else "sign-in was not tested"
     lead = joined(styled("Passed:", "OK", bold=True), " ")
     yield from ("", *folded(lead, f"{file.scheduler} starts jobs on time; {proof}."))
     for advice in scheduler_named(file.scheduler).advice():

@@ -21,6 +21,7 @@ class WorkerKind(StrEnum):
 
     COMMAND = "command"
     CLAUDE = "claude"
+    CODEX = "codex"
     TMUX = "tmux"
 
 
@@ -81,6 +82,8 @@ class Job(NamedTuple):
     wrap: tuple[str, ...] = ()
     claude: str | None = None
     """An absolute path, or a name to look for on `PATH`."""
+    codex: str | None = None
+    agent: Literal["claude", "codex"] = "claude"
 
     watch: tuple[str, ...] = ()
     """Globs with forward slashes: relative to `workdir`, or absolute."""
@@ -135,7 +138,7 @@ class Job(NamedTuple):
     def worker(self) -> WorkerKind:
         if self.command is not None:
             return WorkerKind.COMMAND
-        return WorkerKind.CLAUDE if self.tmux is None else WorkerKind.TMUX
+        return WorkerKind(self.agent) if self.tmux is None else WorkerKind.TMUX
 
     @property
     def starts_agent(self) -> bool:

@@ -76,11 +76,14 @@ class Role(Enum):
     """A gate that only holds runs back."""
 
 
+_ALL = frozenset(WorkerKind)
+
+
 class Key(NamedTuple):
     type: Type
     summary: str
     role: Role | None = None
-    workers: frozenset[WorkerKind] = frozenset(WorkerKind)
+    workers: frozenset[WorkerKind] = _ALL
     combine: Combine = Combine.REPLACE
     choices: tuple[str, ...] = ()
     optional: bool = False
@@ -106,7 +109,11 @@ def _choice(choices: str, summary: str, **more: Any) -> Key:
 
 
 def _only(*workers: WorkerKind, **rows: Key) -> dict[str, Key]:
-    return {name: key._replace(workers=frozenset(workers)) for name, key in rows.items()}
+    """For the rows that name no workers of their own."""
+    return {
+        name: key._replace(workers=frozenset(workers)) if key.workers == _ALL else key
+        for name, key in rows.items()
+    }
 
 
 FILE_KEYS = {
@@ -137,7 +144,8 @@ BUDGET_KEYS = {
 
 SHARED_BUDGET_KEYS = {name: BUDGET_KEYS[name] for name in ("day", "month")}
 
-_CLAUDE = frozenset({WorkerKind.CLAUDE})
+_CLAUDE, _CODEX = frozenset({WorkerKind.CLAUDE}), frozenset({WorkerKind.CODEX})
+_AGENTS = _CLAUDE | _CODEX
 
 JOB_KEYS = {
     "description": Key(Type.DESCRIPTION, "Shown in listings."),
@@ -167,6 +175,7 @@ JOB_KEYS = {
     "skill": Key(Type.SKILL, "A /skill with any arguments, or a playbook's path.", Role.WHAT),
     "checklist": Key(Type.PATH, "A file to work through, which the agent may edit.", Role.WHAT),
     "command": Key(Type.COMMAND, "A shell line or an argument list, with no agent.", Role.WHAT),
+    "agent": _choice("claude codex", "The agent that does the work.", workers=_AGENTS),
     "tmux": _optional(Type.LINE, "The tmux target whose agent gets the prompt."),
     "workdir": Key(Type.PATH, "The folder that the job runs in."),
     "env": Key(Type.ENV, "Extra environment variables.", combine=Combine.BY_NAME, private=True),
@@ -174,9 +183,10 @@ JOB_KEYS = {
     "wrap": _optional(
         Type.PREFIX,
         "A command to put in front of the job's own.",
-        workers=_CLAUDE | {WorkerKind.COMMAND},
+        workers=_AGENTS | {WorkerKind.COMMAND},
     ),
     "claude": _optional(Type.PROGRAM, "The name or path of the Claude Code CLI.", workers=_CLAUDE),
+    "codex": _optional(Type.PROGRAM, "The name or path of the Codex CLI.", workers=_CODEX),
     "watch": _optional(Type.GLOBS, "Globs. The job works only if a file changed.", Role.GATE),
     "watch_command": _optional(
         Type.COMMAND, "The job works only if this command's output changed.", Role.GATE
@@ -190,8 +200,12 @@ JOB_KEYS = {
         deny=_optional(
             Type.RULES, "Commands, tools or rules that are refused.", combine=Combine.ADD_UP
         ),
-        protect=_optional(Type.PATHS, "Folders that stay read-only.", combine=Combine.ADD_UP),
-        read=_optional(Type.PATHS, "Paths outside workdir that the agent may read."),
+        protect=_optional(
+            Type.PATHS, "Folders that stay read-only.", combine=Combine.ADD_UP, workers=_AGENTS
+        ),
+        read=_optional(
+            Type.PATHS, "Paths outside workdir that the agent may read.", workers=_AGENTS
+        ),
         sandbox=Key(Type.BOOLEAN, "Whether the agent may run any command, confined by the system."),
         network=_optional(Type.DOMAINS, "The hosts that commands in the sandbox may reach."),
         permission_mode=_choice(
@@ -199,10 +213,15 @@ JOB_KEYS = {
             "Overrides the fence.",
             optional=True,
         ),
-        refusals=_choice("fail tolerate", "Whether a refused tool fails the run."),
-        model=_optional(Type.LINE, "The model's name or alias."),
+        refusals=_choice("fail tolerate", "Whether a refused tool fails the run.", workers=_AGENTS),
+        model=_optional(Type.LINE, "The model's name or alias.", workers=_AGENTS),
         fallback_model=_optional(Type.LINE, "The model that takes over while that is overloaded."),
-        effort=_choice("low medium high xhigh max", "How hard the model thinks.", optional=True),
+        effort=_choice(
+            "low medium high xhigh max",
+            "How hard the model thinks.",
+            optional=True,
+            workers=_AGENTS,
+        ),
         max_turns=Key(Type.POSITIVE, "The most turns in a run."),
     ),
     "timeout": Key(Type.TIMEOUT, "The longest that a run may take, with its gates and `verify`."),
@@ -211,15 +230,15 @@ JOB_KEYS = {
         budget=Key(
             Type.BUDGET, "The most dollars for a run, a day and a month.", combine=Combine.BY_NAME
         ),
-        billing=_choice("plan api", "With plan, no API key gets through."),
-        retries=Key(Type.COUNT, "Further tries when the model was never reached."),
+        billing=_choice("plan api", "With plan, no API key gets through.", workers=_AGENTS),
+        retries=Key(Type.COUNT, "Further tries when the model was never reached.", workers=_AGENTS),
     ),
     "pause_after": Key(Type.COUNT_OR_NEVER, "Failures in a row before the job pauses itself."),
     "undo": _optional(Type.BOOLEAN, "Whether a run's changes are kept, for diff and undo."),
     "worktree": _optional(
         Type.REF_OR_BOOLEAN,
         "True, or a ref such as origin/main: work on a new branch, in a fresh git worktree.",
-        workers=frozenset(WorkerKind) - {WorkerKind.TMUX},
+        workers=_ALL - {WorkerKind.TMUX},
     ),
     "verify": _optional(Type.COMMAND, "A command that must also succeed for OK."),
     **_only(

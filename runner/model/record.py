@@ -12,7 +12,7 @@ from runner.model.changed import Changed
 from runner.model.job import Budget, WorkerKind
 from runner.model.receipt import Decision
 from runner.model.refusal import Refusal
-from runner.model.text import local_time, one_line
+from runner.model.text import counted, local_time, one_line
 from runner.model.verdict import Verdict
 
 NOT_FINISHED = "started, not finished"
@@ -44,6 +44,8 @@ class Record(NamedTuple):
     is_aside: bool = False
     """It tells of slots and is no run, so it is logged and never becomes the job's status."""
     cost: float | None = None
+    tokens: int | None = None
+    """What an agent that reports no dollars has read and written."""
     cap: float | None = None
     """The most that the agent was allowed to spend; None if none was started."""
     attention: bool = False
@@ -136,6 +138,8 @@ class Record(NamedTuple):
 
     @property
     def summary_with_cost(self) -> str:
+        if self.tokens:
+            return f"{self.summary} (usage {counted(self.tokens, 'token')})"
         return self.summary + ("" if self.cost is None else f" (usage about ${self.cost:.2f})")
 
     @property

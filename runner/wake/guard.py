@@ -72,6 +72,8 @@ def _too_many(job: Job, ahead: list[Ticket]) -> list[Ticket]:
 
 def _may_spend_it(run: Run, ahead: list[Ticket]) -> list[Ticket]:
     """If the shared budget might not cover all of them and us, it is known only once they end."""
+    if not run.job.has_budget:
+        return []
     spenders = [ticket for ticket in ahead if ticket.may_spend and ticket.file == run.applied.file]
     wanted = run.job.budget.run + sum(ticket.may_spend for ticket in spenders)
     pots = shared_pots(run.applied, run.folder, run.clock.now()) if spenders else []

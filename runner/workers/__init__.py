@@ -1,4 +1,4 @@
-"""Who does a job's work: a command, Claude Code, or the agent in a tmux pane."""
+"""Who does a job's work: a command, Claude Code, Codex, or the agent in a tmux pane."""
 
 from runner.workers.prompt import task
 from runner.workers.sandbox.exits import why_it_may_not_leave

@@ -12,6 +12,8 @@ from runner.store.files import remove
 from runner.workers.conversation import Conversation, to_resume
 from runner.workers.worker import worker_for
 
+FIRST_OUTPUT_SECONDS = 90
+AFTER_RESULT_SECONDS = 10
 RETRY_SECONDS = 10
 LIMIT_HOLD_SECONDS = (300, 3600, 8 * 86400)
 """The shortest, the usual and the longest wait for a usage limit to reset."""

@@ -1,6 +1,6 @@
 """Asking a program a question in a job's own folder and environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from runner.model.applied import Applied
@@ -21,12 +21,15 @@ class Answer(NamedTuple):
     """For reading by code. It may hold anything, so it is never shown."""
     complaint: str | None = None
     """How the program failed, fit to be shown."""
+    errors: str = ""
+    """Like `output`."""
 
 
-def ask(applied: Applied, arguments: Sequence[str]) -> Answer:
+def ask(applied: Applied, arguments: Sequence[str], variables: Mapping[str, str] = {}) -> Answer:
     """The job's secrets must all have values."""
     job, secrets = applied.job, Secrets.of(applied.job)
-    environment, output, errors = job_environment(applied, secrets), Capture(), Capture()
+    environment = {**job_environment(applied, secrets), **variables}
+    output, errors = Capture(), Capture()
     try:
         program = startable(arguments, job.workdir, environment)
         umask = applied.recorded.umask
@@ -37,9 +40,10 @@ def ask(applied: Applied, arguments: Sequence[str]) -> Answer:
     if ended.cut:
         return Answer("", f"gave no answer in {duration(PROBE_SECONDS)}")
     if not ended.code:
-        return Answer(output.text)
+        return Answer(output.text, errors=errors.text)
     said = secrets.redact(errors.last_line)
     # What the plan hides, in case it is a token, is not shown here either.
     for name, value in sorted(job.env.items(), key=lambda item: -len(item[1])):
         said = said if is_harmless(name, value) or is_word(value) else said.replace(value, MASK)
-    return Answer(output.text, how_it_ended(ended.code) + (said and f" ({one_line(said, 200)})"))
+    complaint = how_it_ended(ended.code) + (said and f" ({one_line(said, 200)})")
+    return Answer(output.text, complaint, errors.text)

@@ -21,6 +21,7 @@ from runner.store.folder import JobFolder
 _PACKAGES = {
     WorkerKind.COMMAND: "runner.workers.command",
     WorkerKind.CLAUDE: "runner.workers.claude",
+    WorkerKind.CODEX: "runner.workers.codex",
     WorkerKind.TMUX: "runner.workers.tmux",
 }
 """Each exports `WORKER`."""

@@ -67,6 +67,8 @@ VALUES = [
     ("timeout: 1h", 3600),
     ("budget: {run: $0.50, day: none, month: 9}", Budget(0.5, None, 9)),
     ("billing: api", "api"),
+    ("agent: codex", "codex"),
+    ("codex: /opt/codex\nagent: codex", "/opt/codex"),
     ("retries: 0", 0),
     ("pause_after: never", 0),
     ("verify: make test", "make test"),

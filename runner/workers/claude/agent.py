@@ -23,7 +23,9 @@ from runner.store.files import remove, replace
 from runner.store.folder import JobFolder
 from runner.store.transcript import HEAD_BYTES
 from runner.workers.attempts import (
+    AFTER_RESULT_SECONDS,
     BEFORE_ANY_WORK,
+    FIRST_OUTPUT_SECONDS,
     Attempt,
     limit_ends,
     require_program,
@@ -40,9 +42,6 @@ from runner.workers.claude.sandbox import stand_ins
 from runner.workers.conversation import Conversation, load_conversation
 from runner.workers.sandbox.litter import without_litter
 from runner.workers.sandbox.system import why_no_sandbox
-
-FIRST_OUTPUT_SECONDS = 90
-AFTER_RESULT_SECONDS = 10
 
 
 def run_agent(run: Run, findings: Mapping[str, Any]) -> WorkResult:
