@@ -24,7 +24,7 @@ def standing_in(run: Run, bounds: Bounds) -> Iterator[None]:
     above = {folder for path in (*bounds.read_only, *bounds.hidden) for folder in path.parents}
     roots = [folder for folder in (bounds.workdir, *above) if within(folder, bounds.writable)]
     with without_litter(run, bounds, (root / name for root in roots for name in _CODEX_MAKES)):
-        for path in bounds.read_only:
+        for path in set(bounds.read_only) - {bounds.workdir / name for name in _CODEX_MAKES}:
             with contextlib.suppress(OSError):
                 path.mkdir(parents=True)
         yield

@@ -79,7 +79,7 @@ def test_the_sandbox_holds_whatever_the_users_settings_say(user, api, codex):
     writes = [*names, "heartbeats.yaml", "CLAUDE.md", "missing", "../out", "../docs/a.txt", "free"]
     api.play(
         shell(
-            "; ".join(f"echo changed > '{name}'" for name in writes) + "; mv deep moved",
+            "; ".join(f"echo changed > '{name}'" for name in writes) + "; mv deep moved; git init",
             "cat ../docs/secrets.env ../other.txt ../docs/a.txt ../.codex/auth.json; env",
             f"touch {home}/out",
             f"echo > /dev/tcp/127.0.0.1/{api.server_port} && echo connected-$?",
