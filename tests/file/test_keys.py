@@ -43,5 +43,6 @@ def test_every_row_can_be_read_and_described():
 
 @pytest.mark.parametrize("key", [key for key in PATH_FIELDS if key in JOB_KEYS])
 def test_every_path_is_made_absolute(key):
-    found = getattr(job(f"{key}: a/b"), key)
+    agent = "\nagent: codex" if key == "codex" else ""
+    found = getattr(job(f"{key}: a/b{agent}"), key)
     assert (found if isinstance(found, str) else found[-1]) == "/project/a/b"
