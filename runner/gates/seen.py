@@ -53,6 +53,8 @@ class Seen(NamedTuple):
     """Since when each file has been changing at every look."""
     found: Mapping[str, str] = {}
     """For each pattern that has named something, its fixed folder if it has one."""
+    mounts: tuple[str, ...] = ()
+    """The watched folders on which a drive is mounted. Without it, they merely look empty."""
 
 
 class Loaded(NamedTuple):
@@ -112,6 +114,7 @@ def _build(fields: dict[str, Any]) -> Seen:
         _handed(*fields.get("unfinished", Handed())),
         {name: float(since) for name, since in fields.get("restless", {}).items()},
         {pattern: str(base) for pattern, base in fields.get("found", {}).items()},
+        tuple(map(str, fields.get("mounts", ()))),
     )
 
 

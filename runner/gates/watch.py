@@ -9,6 +9,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 from problems import Problem
@@ -56,8 +57,12 @@ class Watch:
         self._held: list[str] = []
         self._is_copy_under_way = False
         found = self._in_time(self._check_patterns) if run.job.watch else {}
+        mounts = self._in_time(self._check_mounts) if run.job.watch else ()
         marks = self._look(self._before.files)
-        self._now = Seen(marks, *self._ask(command_timeout), found=found)
+        if marks.keys() != self._before.files.keys():
+            known = self._in_time(lambda: _respelled(run.job.workdir, self._before.files, marks))
+            self._before = self._before._replace(files=known)
+        self._now = Seen(marks, *self._ask(command_timeout), found=found, mounts=mounts)
         self._news = files.changed(self._before.files, marks)
 
     def changes(self, *, force: bool) -> dict[str, Any]:
@@ -295,6 +300,18 @@ class Watch:
                 found[pattern] = base if rest else ""
         return found
 
+    def _check_mounts(self) -> tuple[str, ...]:
+        job, mounts = self._run.job, set()
+        for pattern in job.watch:
+            base, rest = split_pattern(job.workdir, pattern)
+            path = os.path.join(job.workdir, base if rest else os.path.dirname(base))
+            if os.path.ismount(folder := os.path.realpath(path)):
+                mounts.add(folder)
+            elif folder in self._before.mounts and not os.listdir(folder):
+                text = f"watch: the drive at {folder} is not mounted"
+                raise Halt(fail(Cause.GATE, text, "mount it, or correct `watch`"))
+        return tuple(sorted(mounts))
+
     def _look(self, known: files.Fingerprints) -> files.Fingerprints:
         job = self._run.job
 
@@ -350,6 +367,21 @@ class Watch:
         return self._run.secrets.seal(output.text), digest.hexdigest()
 
 
+def _respelled(
+    workdir: str, known: files.Fingerprints, marks: files.Fingerprints
+) -> files.Fingerprints:
+    """A pattern that was edited may give a known file another name."""
+    real_folder = cache(lambda folder: os.path.realpath(os.path.join(workdir, folder)))
+
+    def place(name: str) -> tuple[str, str]:
+        return real_folder(os.path.dirname(name)), os.path.basename(name)
+
+    gone = {place(name): name for name in known.keys() - marks.keys()}
+    new = marks.keys() - known.keys() if gone else ()
+    names = {gone[place(name)]: name for name in new if place(name) in gone}
+    return {names.get(name, name): mark for name, mark in known.items()}
+
+
 def _refuse_dead_links(workdir: str, gone: Iterable[str]) -> None:
     """The files of a linked folder on a drive that is unplugged have not been removed."""
     for folder in {os.path.dirname(name) for name in gone}:
@@ -383,5 +415,10 @@ def _size(workdir: str, name: str) -> int:
 
 
 def _without(lines: list[str], others: list[str]) -> list[str]:
-    known = set(others)
-    return [line for line in lines if line not in known]
+    """A line that comes once more than it did is new."""
+    known, left = Counter(others), []
+    for line in lines:
+        known[line] -= 1
+        if known[line] < 0:
+            left.append(line)
+    return left

@@ -160,3 +160,35 @@ def test_files_that_we_put_back_are_no_news_but_others_are(inbox, user):
     inbox.put("inbox/b.pdf")
     accept_put_back(inbox.folder, load_applied(inbox.folder).job, ["inbox/a.pdf", "library/a.pdf"])
     assert inbox.changed() == ["inbox/b.pdf"]
+
+
+def test_a_drive_that_leaves_an_empty_mount_point_is_a_failure_and_forgets_nothing(
+    user, monkeypatch
+):
+    (point := user.work / "nas").mkdir()
+    job = Beats(user, command="true", watch="nas/*.pdf")
+    monkeypatch.setattr("os.path.ismount", lambda path: (point / "a.pdf").exists())
+    job.put("nas/a.pdf")
+    job.beat()
+    point.rename(user.work / "away")
+    point.mkdir()
+    assert f"{point} is not mounted" in job.beat().summary
+    (user.work / "away").replace(point)
+    assert job.is_quiet()
+
+
+def test_a_pattern_that_is_spelled_another_way_repeats_no_work(user):
+    job = Beats(user, command="true", watch="*.txt")
+    job.put("a.txt")
+    job.beat()
+    job.apply(watch=f"{user.work}/*.txt")
+    job.put("b.txt")
+    assert job.changed() == [f"{user.work}/b.txt"]
+
+
+def test_a_line_that_comes_a_second_time_is_new(user):
+    job = Beats(user, command="true", watch_command="cat log")
+    job.put("log", "disk full\n")
+    job.beat()
+    job.put("log", "disk full\ndisk full\n")
+    assert job.told()["watch_command_new_lines"] == ["disk full"]
