@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from runner.model.causes import Cause, Word
-from runner.model.record import Event, Hold, Record, Release
+from runner.model.record import Event, Hold, HoldKind, Record, Release
 
 
 class Alerts(NamedTuple):
@@ -55,8 +55,10 @@ class State(NamedTuple):
     def after(self, event: Event) -> "State":
         """Which slots the event settles is for `slots.settled_by` to say."""
         if isinstance(event, Hold):
-            return self._replace(retry=None)
+            return self if event.kind == HoldKind.BY_HAND else self._replace(retry=None)
         if isinstance(event, Release):
+            if self.retry and (self.retry.retry_at or 0) < event.at:
+                self = self._replace(retry=None)
             return self if event.is_trial else self._replace(failures=0)
         if event.cause == Cause.NOT_STARTED:
             return self._replace(hindrance=event)

@@ -61,6 +61,9 @@ class Run:
         self.own_folder = folder.run(record.id)
         self.secrets = Secrets.of(self.job)
         self.answer: Answer | None = None
+        self.goes_on = False
+        """Whether it is to finish work that a usage limit cut off."""
+        self.programs_started = 0
         self.capped_by = Period.RUN
         self.start_clock()
         self.transcript: Transcript | None = None
@@ -198,6 +201,7 @@ class Run:
 
     def _remember_leader(self, pid: int) -> None:
         """The program has started by now, and a full disk is no reason to cut it off."""
+        self.programs_started += 1
         leader = {"run": self.record.id, "pid": pid, "started": time.time()}
         with contextlib.suppress(OSError):
             write_json(self.folder.process, leader)

@@ -129,6 +129,7 @@ def _run(
     if request:
         remove(folder.request)
     run = Run(folder, applied, record, clock)
+    run.goes_on = bool(state.failed_work and state.failed_work.limit_resets)
     gated = GateResult({})
     try:
         gated = _admit(run, triggers, force=bool(request and request.force))

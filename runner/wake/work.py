@@ -21,6 +21,8 @@ from runner.workers.scratch import own_scratch
 from runner.workers.worker import worker_for
 
 QUESTION_CHARACTERS = 2000
+_LACKS = (Cause.PROGRAM, Cause.PROMPT, Cause.SECRET)
+"""Files that may be on a drive that is out, or in the middle of an update."""
 
 
 def work(run: Run, findings: dict[str, Any]) -> Verdict:
@@ -34,7 +36,7 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
     run.transcript = Transcript(run.own_folder.transcript, run.secrets.redact_output)
     try:
         with kept_awake(), own_scratch(run):
-            outcome = worker_for(run.job).run(run, findings)
+            outcome = _start_worker(run, findings)
             outcome = _share_limit(run, outcome)
             run.learn(outcome)
             outcome = _keep_receipt(run, outcome)
@@ -52,6 +54,16 @@ def work(run: Run, findings: dict[str, Any]) -> Verdict:
         run.transcript.close()
         run.transcript = None
         mask_handed_over(run.own_folder, run.secrets)
+
+
+def _start_worker(run: Run, findings: dict[str, Any]) -> WorkResult:
+    started = run.programs_started
+    try:
+        return worker_for(run.job).run(run, findings)
+    except Halt as halt:
+        if halt.verdict.cause in _LACKS and run.programs_started == started:
+            run.record = run.record._replace(began_work=False)
+        raise
 
 
 def wait_for_shared_limit(run: Run) -> None:

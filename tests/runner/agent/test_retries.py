@@ -112,6 +112,18 @@ def test_a_conversation_that_a_usage_limit_cut_off_goes_on_after_the_reset(user,
     assert [line.word for line in user.wake("job", slot + 86400)] == ["OK"]
 
 
+@pytest.mark.parametrize("gate", [{"checklist": "list.md"}, {"only_if": "grep -q ' ]' list.md"}])
+def test_work_that_a_usage_limit_cut_off_goes_on_though_it_now_looks_done(user, api, agent, gate):
+    (user.work / "list.md").write_text("- [ ] send it")
+    apply_job(user, agent | gate)
+    slot = next_slot(user)
+    api.play(write(user.work / "note"), limit_until(slot + 7200), receipt())
+    user.wake("job", slot)
+    (user.work / "list.md").write_text("- [x] send it")
+    assert user.wake("job", slot + 8000)[-1].summary == "done"
+    assert user.wake("job", slot + 86400)[-1].summary == "nothing new"
+
+
 def test_slots_that_pass_under_a_usage_limit_start_no_agent(user, api, agent):
     apply_job(user, agent | {"at": None, "every": "1h"})
     slot = next_slot(user)

@@ -199,3 +199,26 @@ def test_a_drive_that_is_out_for_hours_pauses_nothing_and_the_promised_try_comes
     assert "is tried again soon after" in user.line("job").summary
     drive.mkdir()
     assert job.beat(after=400).summary == "worked"
+
+
+@pytest.mark.parametrize("name", ["secrets.env", "task.md", "../bin/stand-in"])
+def test_a_slot_is_tried_again_when_a_file_that_it_needs_was_away(user, name):
+    (user.work / "secrets.env").write_text("A=b")
+    (user.work / "task.md").write_text("Do it.")
+    job = Beats(user, {"secrets": "secrets.env"}, env={"A": "${A}"})
+    del job.keys["prompt"]
+    job.apply(prompt_file="task.md")
+    (user.work / name).rename(user.home / "away")
+    assert "is tried again soon after" in job.beat().summary
+    (user.home / "away").rename(user.work / name)
+    assert job.beat(after=400).summary == "worked"
+
+
+def test_a_short_pause_does_not_cancel_the_promised_try(user):
+    job = Beats(user, command="echo worked", watch_command="cat feed")
+    assert "is tried again soon after" in job.beat().summary
+    user.heartbeats("pause", "job")
+    assert user.wake("job", job.now + 400) == []
+    user.heartbeats("resume", "job")
+    job.put("feed")
+    assert job.beat(after=400).summary == "worked"
