@@ -23,8 +23,8 @@ ANSWERS = [
 ]
 """What a stand-in says before it is given its prompt."""
 GREETING = f"""[ "$1" = --version ] && exit
-echo '{ANSWERS[0]}'; echo '{ANSWERS[1]}'
-read -r _; read -r _; IFS= read -r prompt"""
+read -r _; read -r _; echo '{ANSWERS[0]}'; echo '{ANSWERS[1]}'
+IFS= read -r prompt"""
 """The start of a stand-in's shell script. `$prompt` is then the message, in JSON."""
 
 
