@@ -61,9 +61,9 @@ def test_what_commands_gates_and_notifiers_print_is_masked(user):
             notify_command=f"{say}; false",
             ping="${PING}",
         )
-        assert "exited 1: [secret]" in job.beat().summary
+        assert "exited 1 at `test`: [secret]" in job.beat().summary
         job.put("fine")
-        assert "verify exited 1: [secret]" in job.beat().summary
+        assert "verify exited 1 at `test`: [secret]" in job.beat().summary
         job.put("verified")
         inbox.status = 500
         assert job.beat().summary == "[secret]"
@@ -79,7 +79,7 @@ def test_what_the_real_agent_reads_and_repeats_is_masked(user, api, agent):
         call("Bash", command=f"unlisted {TOKEN}"),
         receipt(f"it is {TOKEN}", report=TOKEN, checkpoint=TOKEN, attention=True),
     )
-    assert job.beat().summary == "it is [secret]"
+    assert job.beat().summary == "(1 refusal tolerated) it is [secret]"
     assert TRACE not in json.dumps(api.requests[0])
     assert TRACE in api.sent(1)
     assert leaks(user, (user.work / "told").read_text()) == []
