@@ -96,8 +96,9 @@ def run_json(run: PastRun) -> dict[str, Any]:
 
 
 def dry_run_lines(dry_run: "DryRun") -> Iterator[str]:
-    workdir, variables, gates, arguments, prompt = dry_run
-    about = [Fact("in", workdir), Fact("with", ", ".join(variables))]
+    workdir, variables, gates, arguments, prompt, origin = dry_run
+    place = f"{workdir}, a fresh worktree of {origin}" if origin else workdir
+    about = [Fact("in", place), Fact("with", ", ".join(variables))]
     about += [Fact("gate", f"{name}: {command_in_words(gate)}") for name, gate in gates.items()]
     yield from fact_lines(about, "")
     if arguments:

@@ -7,6 +7,7 @@ from runner.snapshots.git import checkout_of
 from runner.snapshots.restore import Left, Restoration, Why, chosen, plan_restoration
 from runner.snapshots.scope import Scope, name_in, scope_of
 from runner.snapshots.versions import Change, Version
+from runner.snapshots.worktree import moved_to, place_worktree
 
 __all__ = [
     "KEPT_DAYS",
@@ -25,8 +26,10 @@ __all__ = [
     "chosen",
     "differences",
     "gaps_in",
+    "moved_to",
     "name_in",
     "opened",
+    "place_worktree",
     "plan_restoration",
     "scope_of",
 ]

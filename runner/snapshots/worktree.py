@@ -33,11 +33,19 @@ class Worktree(NamedTuple):
         return os.path.normpath(os.path.join(self.path, os.path.relpath(real, self.checkout)))
 
 
-def plan_worktree(run: Run) -> Worktree:
-    applied, job = run.applied, run.job
+def place_worktree(applied: Applied, run_id: str) -> Worktree:
+    """Where it would be, with no base yet. Nothing is made or fetched."""
+    job = applied.job
     if (checkout := checkout_of(job.workdir)) is None:
         text = f"`worktree` needs a git checkout, and {job.workdir} is not in one"
         raise Halt(fail(Cause.WORKTREE, text, "correct `workdir`, or remove `worktree`"))
+    path = os.path.join(os.path.realpath(worktrees_folder(applied.home)), job.name)
+    return Worktree(checkout, path, f"heartbeat/{job.name}/{run_id}", base="")
+
+
+def plan_worktree(run: Run) -> Worktree:
+    applied, job, tree = run.applied, run.job, place_worktree(run.applied, run.record.id)
+    checkout = tree.checkout
     ref = job.worktree if isinstance(job.worktree, str) else "HEAD"
     for remote in git(applied, checkout, "remote").splitlines():
         if ref.startswith(f"{remote}/"):
@@ -50,9 +58,8 @@ def plan_worktree(run: Run) -> Worktree:
         # The agent goes on with its conversation, so it must find the work that it had done.
         earlier = f"refs/heads/heartbeat/{job.name}/{run.answer.hold.run_id}"
         base = git_or_none(applied, checkout, "rev-parse", "--verify", earlier) or base
-    make_folder(folder := worktrees_folder(applied.home))
-    path = os.path.join(os.path.realpath(folder), job.name)
-    return Worktree(checkout, path, f"heartbeat/{job.name}/{run.record.id}", base)
+    make_folder(worktrees_folder(applied.home))
+    return tree._replace(base=base)
 
 
 def _fetch(run: Run, remote: str, branch: str) -> None:

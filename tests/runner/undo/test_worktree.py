@@ -1,5 +1,6 @@
 """`worktree`, and pushing from a checkout that holds other work."""
 
+import os
 import subprocess
 
 import pytest
@@ -197,3 +198,13 @@ def test_after_an_answer_the_real_agent_finds_the_work_that_it_had_done(user, ap
 
     branch = last_record(user).changed.branch
     assert checkout.sh(f"git diff --name-only main {branch}") == "whole"
+
+
+def test_a_dry_run_shows_the_worktree_and_its_fence_and_makes_nothing(user, checkout):
+    keys = {"workdir": checkout.path, "worktree": True, "allow": ["sh lib/sum.sh"]}
+    apply_job(user, Beats(user, every="1d").keys | keys)
+    shown, tree = user.heartbeats("run", "job", "--dry-run"), f"{user.state}-worktrees/job"
+    assert f"{tree}, a fresh worktree of {checkout.path}" in " ".join(shown.split())
+    assert "Bash(git stash)" in shown
+    assert f"{tree}/lab" in shown
+    assert (checkout.branches, os.path.exists(tree)) == ([], False)
