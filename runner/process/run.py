@@ -17,14 +17,15 @@ from runner.model.local_network import with_denial_named
 from runner.model.record import Record
 from runner.model.text import one_line, roughly
 from runner.model.triggers import Answer
-from runner.model.verdict import Halt, Verdict, WorkResult, fail
+from runner.model.verdict import Halt, Verdict, WorkResult, fail, skip
 from runner.process.capture import Capture
 from runner.process.environment import job_environment
 from runner.process.failures import Failure
 from runner.process.programs import arguments_of, startable
 from runner.process.supervision import Ended, Input, Launch, Listener, supervise
+from runner.store.applied import load_applied
 from runner.store.controls import asked_to_stop
-from runner.store.files import write_json
+from runner.store.files import Damaged, write_json
 from runner.store.folder import JobFolder
 from runner.store.secrets import SecretError, Secrets
 from runner.store.transcript import Transcript
@@ -109,6 +110,16 @@ class Run:
         if self.clock.quitting:
             return Cut.SIGNAL
         return Cut.STOPPED if asked_to_stop(self.folder, self.record.id) else None
+
+    def require_still_wanted(self) -> None:
+        """For a run that waits, perhaps for hours, and has done nothing yet."""
+        try:
+            applied = load_applied(self.folder)
+        except Damaged:
+            return
+        if applied is None or (self.job.enabled and not applied.job.enabled):
+            what = "switched off" if applied else "deleted"
+            raise Halt(skip(Cause.STOPPED, f"the job was {what} while this run waited to begin"))
 
     def supervise(
         self,

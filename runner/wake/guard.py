@@ -30,6 +30,7 @@ def own_turn(run: Run, state: State) -> Iterator[None]:
     def wait(ahead: list[Ticket]) -> None:
         if reason := run.interruption():
             raise Halt(cut_short("the wait for its turn", reason, run.job.timeout))
+        run.require_still_wanted()
         if run.record.waits_for != ahead[0].job:
             run.record = run.record._replace(waits_for=ahead[0].job)
             save_state(run.folder, state._replace(running=run.record))
@@ -46,6 +47,7 @@ def own_turn(run: Run, state: State) -> Iterator[None]:
     ticket = Ticket(job.name, str(run.folder.path), run.record.id, places_of(applied), *spending)
     with turn(applied.home, ticket, wait, bury, in_the_way):
         if other := run.record.waits_for:
+            run.require_still_wanted()
             run.note(f"waited {roughly(time.monotonic() - started)} for its turn, after {other}")
             run.record = run.record._replace(waits_for=None)
             run.start_clock()

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from tests.runner.undo.test_commands import start_and_kill
 from tests.testbed.one_job import put
 from tests.testbed.user import eventually
@@ -59,6 +61,21 @@ def test_a_wait_can_be_stopped_and_an_undo_is_refused_meanwhile(user):
 
     put(user.home / "go")
     assert (first.wait(), second.wait()) == (0, 1)
+
+
+@pytest.mark.parametrize("jobs", [{}, {"second": job("echo 2 > second", enabled=False)}])
+def test_a_job_that_is_deleted_or_switched_off_while_it_waits_does_no_work(user, jobs):
+    holding(user)
+    first = started(user, "first")
+    eventually((user.home / "ready").exists)
+    second = started(user, "second")
+    eventually(lambda: "waiting" in (user.status("second")["reason"] or ""))
+
+    user.heartbeats("apply", "--yes", "-f", user.write(jobs, user.work / "inner/h.yaml"))
+
+    put(user.home / "go")
+    assert "while this run waited to begin" in second.communicate()[0]
+    assert (first.wait(), (user.work / "inner/second").exists()) == (0, False)
 
 
 def test_the_next_job_buries_a_dead_one_before_it_changes_anything(user):
