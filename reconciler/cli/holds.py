@@ -74,13 +74,14 @@ def resume(names: tuple[str, ...], every_job: bool, file: Path | None, as_json: 
     done = []
     for job in _jobs(names, every_job, file):
         hold = load_hold(job.folder)
-        kept = hold if every_job and hold and hold.state != JobState.PAUSED else None
-        done.append((job, kept, not kept and control.resume(*job, time.time())))
+        is_left = every_job and hold and hold.state != JobState.PAUSED and not hold.paused_at
+        changed = not is_left and control.resume(*job, time.time())
+        done.append((job, load_hold(job.folder), changed))
     if as_json:
         say_json([{"job": job.name, "changed": changed} for job, _, changed in done])
         return
     for job, kept, changed in done:
         state = f"stays {kept.state}" if kept else "is released" if changed else "was not held"
-        say(f"{job.name} {state}.")
+        say(f"{job.name} {'is no longer paused, and ' if kept and changed else ''}{state}.")
         if not job.applied.job.enabled:
             say("It stays off until you remove `enabled: false` from the file and apply.")

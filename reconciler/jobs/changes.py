@@ -63,6 +63,8 @@ class Undone(NamedTuple):
     """The undo's own, by which it can be undone. None if nothing was changed."""
     restored: list[Difference]
     left: list[Left]
+    called_off: Sequence[str]
+    """The followers that will no longer work from the run."""
 
 
 def is_run_id(word: str) -> bool:
@@ -133,7 +135,7 @@ def plan_undo(run: ChangedRun, paths: Sequence[str] = (), *, unsure: bool = Fals
 
 def carry_out(plan: UndoPlan) -> Undone:
     """No more than the plan showed, and nothing that has changed while it was being read."""
-    from runner.wake.undo import undo
+    from runner.wake.undo import call_off_followers, undo
 
     run, shown = plan.run, {step.path for step in plan.steps}
 
@@ -144,7 +146,10 @@ def carry_out(plan: UndoPlan) -> Undone:
     record, done = undo(run.job.folder, run.job.applied, run.record.id, run.changed, again)
     with _opened(run) as archive:
         restored = _masked(run, differences(sorted(done.steps), archive.contents))
-    return Undone(record, restored, _masked_left(run, done.left))
+    # Whoever picks files is editing the run's work, and not rejecting it.
+    is_rejected, job = record and not plan.paths, run.job.applied.job
+    called_off = call_off_followers(run.job.folder, job, run.record.id) if is_rejected else []
+    return Undone(record, restored, _masked_left(run, done.left), called_off)
 
 
 @contextmanager

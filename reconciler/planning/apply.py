@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from runner.store import (
     make_folder,
     save_index,
 )
+from runner.wake.control import withdraw
 from runner.workers import worker_for
 
 LOCK_SECONDS = 300
@@ -70,7 +72,19 @@ def apply(plan: Plan) -> set[str]:
     if index != plan.old_index or plan.changes:
         save_index(plan.home, index)
         keep_guard(plan.home, plan.now)
+    _forget_former_upstreams(plan)
     return pending | postponed
+
+
+def _forget_former_upstreams(plan: Plan) -> None:
+    """What one job left for a follower must not pass for the work of its new upstream."""
+    new_names = {source.job: job for job, source in plan.renames.items()}
+    for job, before, after in plan.changes:
+        was, folder = plan.renames.get(job, before), folder_of(after)
+        former = was and was.applied and was.applied.job.after
+        applied = after.applied if after else None
+        if former and folder and applied and applied.job.after != new_names.get(former, former):
+            withdraw(folder, applied, time.time())
 
 
 def _unfit_agents(plan: Plan) -> Iterator[Problem]:

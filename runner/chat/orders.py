@@ -115,9 +115,10 @@ class Orders:
             return f"{name} {state}.{going} To release it: /resume {name}"
         if verb is Verb.RESUME:
             off = "" if applied.job.enabled else " It stays off, since it has `enabled: false`."
-            return (
-                f"{name} {'is released' if resume(folder, applied, now) else 'was not held'}.{off}"
-            )
+            state = "is released" if resume(folder, applied, now) else "was not held"
+            if hold and hold.paused_at:
+                state = "is no longer paused, and still waits for your answer"
+            return f"{name} {state}.{off}"
         return _answer(verb, folder, applied, hold, text, now)
 
     def _question_of(self, message: Message) -> _Question | None:

@@ -168,6 +168,12 @@ class Hold(NamedTuple):
     """The run that brought it about."""
     triggers: tuple[str, ...] = ()
     """Those of that run, which wait for the answer too."""
+    paused_at: float | None = None
+    """When a job that awaits an answer was paused by hand as well, which outlasts the answer."""
+
+    @staticmethod
+    def by_hand(now: float) -> "Hold":
+        return Hold(HoldKind.BY_HAND, f"paused by hand at {local_time(now)}", now)
 
     @property
     def awaits_answer(self) -> bool:
@@ -182,12 +188,16 @@ class Hold(NamedTuple):
         return self.kind == HoldKind.FAILURES and abs(slot - self.since) >= SHORTEST_DAY
 
     def problem(self, job: str) -> Problem:
+        paused = f"; it then stays paused until `heartbeats resume {job}`" if self.paused_at else ""
         if self.kind == HoldKind.ESCALATED:
             fix = f'answer with `heartbeats answer {job} "TEXT"`'
-            return Problem(self.reason, f"{fix}, or decline with `heartbeats resume {job}`")
+            decline = (
+                f"`heartbeats answer {job} --skip`" if paused else f"`heartbeats resume {job}`"
+            )
+            return Problem(self.reason, f"{fix}, or decline with {decline}{paused}")
         if self.kind == HoldKind.APPROVAL:
             fix = f"approve with `heartbeats answer {job}`, or add --skip to decline"
-            return Problem(self.reason, fix)
+            return Problem(self.reason, fix + paused)
         daily = ", and tries once a day" if self.kind == HoldKind.FAILURES else ""
         return Problem(self.reason + daily, f"`heartbeats resume {job}` releases it")
 

@@ -9,6 +9,7 @@ from runner.model.record import Hold, HoldKind
 from runner.store import format1
 from runner.store.files import Damaged, read_json, remove, write_json
 from runner.store.folder import JobFolder
+from runner.store.history import add_event
 from runner.store.records import hold_from
 
 REQUEST_SECONDS = 120
@@ -29,6 +30,15 @@ def load_hold(folder: JobFolder) -> Hold | None:
 
 def save_hold(folder: JobFolder, hold: Hold) -> None:
     write_json(folder.hold, hold._asdict(), durable=True)
+
+
+def lift_hold(folder: JobFolder) -> None:
+    """A pause by hand that came on top of a question stays."""
+    if (hold := load_hold(folder)) and hold.paused_at:
+        save_hold(folder, pause := Hold.by_hand(hold.paused_at))
+        add_event(folder, pause)
+    else:
+        remove(folder.hold)
 
 
 def load_request(folder: JobFolder, now: float) -> Request | None:

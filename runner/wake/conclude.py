@@ -61,7 +61,8 @@ def conclude(
 
     state = caught_up(folder, job.schedule, state)
     hold = load_hold(folder)
-    if not (hold and hold.run_id == record.id) and (hold := _hold(job, state, record, now)):
+    is_held = hold and hold.run_id == record.id
+    if not is_held and (hold := _on_top_of(hold, _hold(job, state, record, now))):
         save_hold(folder, hold)
         add_event(folder, hold)
     report, is_failing = read_text(own.report), state.failed_work is not None
@@ -152,6 +153,15 @@ def _hold(job: Job, state: State, record: Record, now: float) -> Hold | None:
         return None
     waiting = (name for name in record.triggers if record.question and not is_answer(name))
     return Hold(kind, reason, now, record.id, tuple(waiting))
+
+
+def _on_top_of(earlier: Hold | None, hold: Hold | None) -> Hold | None:
+    """A pause that came during the run must not give way to a hold that ends without `resume`."""
+    if not (hold and earlier and earlier.kind == HoldKind.BY_HAND):
+        return hold
+    if hold.awaits_answer:
+        return hold._replace(paused_at=earlier.since)
+    return None if hold.kind == HoldKind.FAILURES else hold
 
 
 def _prune(folder: JobFolder, keep: int, newest: str) -> None:

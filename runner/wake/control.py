@@ -9,10 +9,10 @@ from runner.model.clock import Clock, in_zone_of
 from runner.model.record import Hold, HoldKind, Record, Release, packed
 from runner.model.slots import missed_record, overdue, owed, unserved
 from runner.model.text import local_time
-from runner.model.triggers import Answer, answer_id
+from runner.model.triggers import Answer, Upstream, answer_id, answer_in
 from runner.store.applied import load_applied, load_deleted
-from runner.store.controls import load_hold, save_hold
-from runner.store.files import Damaged, remove
+from runner.store.controls import lift_hold, load_hold, save_hold
+from runner.store.files import Damaged
 from runner.store.folder import JobFolder, locked
 from runner.store.history import add_event, add_record
 from runner.store.migration import is_unmigrated
@@ -58,9 +58,12 @@ def record_misses(folder: JobFolder, applied: Applied, why: str, now: float) -> 
 
 def pause(folder: JobFolder, applied: Applied, now: float) -> bool:
     """False if the job was held already. One that paused itself stops trying daily."""
-    if (earlier := load_hold(folder)) and earlier.kind != HoldKind.FAILURES:
+    if (earlier := load_hold(folder)) and earlier.awaits_answer and not earlier.paused_at:
+        save_hold(folder, earlier._replace(paused_at=now))
+        return True
+    if earlier and earlier.kind != HoldKind.FAILURES:
         return False
-    hold = Hold(HoldKind.BY_HAND, f"paused by hand at {local_time(now)}", now)
+    hold = Hold.by_hand(now)
     try:
         record_misses(folder, applied, "the job was paused before it caught up", now)
         save_hold(folder, hold)
@@ -71,15 +74,38 @@ def pause(folder: JobFolder, applied: Applied, now: float) -> bool:
 
 
 def resume(folder: JobFolder, applied: Applied, now: float) -> bool:
-    """False if the job was not held. The slots that passed meanwhile are not made up."""
+    """False if the job was not held. One that was paused while it waits goes on waiting."""
     if not (hold := load_hold(folder)):
         return False
+    if hold.paused_at:
+        save_hold(folder, hold._replace(paused_at=None))
+    else:
+        _release(folder, applied, hold, now)
+    return True
+
+
+def _release(folder: JobFolder, applied: Applied, hold: Hold, now: float) -> None:
+    """The slots that passed meanwhile are not made up."""
     dequeue(folder, hold.triggers)
     with in_zone_of(applied.recorded.environment):
         passed = unserved(applied, load_state(folder, applied.job.schedule), now)
     add_event(folder, Release(now, packed(passed)))
-    remove(folder.hold)
-    return True
+    lift_hold(folder)
+
+
+def withdraw(folder: JobFolder, applied: Applied, now: float, run_id: str | None = None) -> bool:
+    """Take back one upstream run that a follower has not begun on, or all. False if none was."""
+    with locked(folder.answer_lock, wait=5):
+        hold, queue = load_hold(folder), load_queue(folder)
+        begun = set(running.triggers if (running := current_run(folder)) else ())
+        if hold and (hold.kind == HoldKind.ESCALATED or answer_in(queue)):
+            begun.update(hold.triggers)
+        upstream = (each for each in queue if isinstance(each, Upstream))
+        ids = {each.id for each in upstream if run_id in (None, each.run_id)} - begun
+        if hold and hold.triggers and ids.issuperset(hold.triggers):
+            _release(folder, applied, hold, now)
+        dequeue(folder, ids)
+    return bool(ids)
 
 
 def give_answer(
@@ -99,7 +125,8 @@ def give_answer(
         raise ProblemError(f"an answer has at most {LONGEST_ANSWER:,} characters", fix)
     answer = Answer(answer_id(hold), now, hold, text, declines)
     with locked(folder.answer_lock, wait=5):
-        if load_hold(folder) != hold or any(each.id == answer.id for each in load_queue(folder)):
+        is_open = (held := load_hold(folder)) and answer_id(held) == answer.id
+        if not is_open or any(each.id == answer.id for each in load_queue(folder)):
             raise ProblemError(f"{name} has been answered already", "see `heartbeats status`")
         enqueue(folder, answer)
     return answer

@@ -38,6 +38,8 @@ def hand_over(folder: JobFolder, applied: Applied, record: Record) -> list[JobFo
             follower = None  # it is served once an apply has mended it
         if follower and (not follower.job.enabled or follower.has_ended(record.instant)):
             continue
+        if follower and follower.job.after != applied.job.name:
+            continue  # an apply changed it during the run
         if theirs.job.exists():
             enqueue(theirs, _result_of(folder, applied, record))
         if follower and follower.job.follows_at_once and not load_hold(theirs):

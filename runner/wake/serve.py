@@ -19,7 +19,7 @@ from runner.model.verdict import Halt, Verdict, fail, skip
 from runner.notices.delivery import post
 from runner.notices.policy import DAY_SECONDS
 from runner.process.run import Run
-from runner.store.controls import Request, load_hold, load_request
+from runner.store.controls import Request, lift_hold, load_hold, load_request
 from runner.store.files import append_line, remove, rotate
 from runner.store.folder import JobFolder
 from runner.store.history import add_event, add_record, recent_record, write_status
@@ -68,7 +68,7 @@ def _lift(
         return state
     passed = packed(slots.unserved(applied, state, until))
     add_event(folder, Release(now, passed, is_trial=hold.kind == HoldKind.FAILURES))
-    remove(folder.hold)
+    lift_hold(folder)
     return caught_up(folder, applied.job.schedule, state)
 
 
@@ -212,6 +212,8 @@ def _await_worker(run: Run, state: State) -> None:
     from runner.workers.worker import worker_for
 
     def mark(waits: bool = True) -> None:
+        if waits:
+            run.require_still_wanted()
         if run.record.waits_for_agent != waits:
             run.record = run.record._replace(waits_for_agent=waits)
             save_state(run.folder, state._replace(running=run.record))

@@ -27,7 +27,7 @@ from runner.store.applied import load_applied, load_index
 from runner.store.files import Damaged
 from runner.store.folder import JobFolder, locked
 from runner.store.history import add_record
-from runner.wake.control import bury_run
+from runner.wake.control import bury_run, withdraw
 
 WATCHER_SECONDS = 2
 """Time for a quiet run to end."""
@@ -61,6 +61,17 @@ def undo(
         add_record(folder, record)
         with _unseen_by_watch(applied.home, root, changes):
             return record, restore(root, planned, archive.contents)
+
+
+def call_off_followers(folder: JobFolder, job: Job, run_id: str) -> list[str]:
+    """Those that were yet to work from a run that is now undone."""
+    called_off = []
+    for name in job.followers:
+        with contextlib.suppress(Damaged):
+            follower = load_applied(theirs := JobFolder(folder.path.with_name(name)))
+            if follower and withdraw(theirs, follower, time.time(), run_id):
+                called_off.append(name)
+    return called_off
 
 
 @contextlib.contextmanager

@@ -108,6 +108,22 @@ class TestApproval:
         assert "declined" in user.heartbeats("answer", "job", "--skip")
         assert (user.run("job").summary, ran(user)) == ("nothing new", [])
 
+    def test_does_not_end_a_pause_that_came_while_it_was_awaited(self, user):
+        self.waiting(user)
+        assert "job is paused" in user.heartbeats("pause", "--all")
+        assert "no longer paused, and stays WAITING" in user.heartbeats("resume", "--all")
+        user.heartbeats("pause", "job")
+        user.heartbeats("answer", "job")
+        assert (len(ran(user)), user.status("job")["state"]) == (1, "PAUSED")
+        assert "is released" in user.heartbeats("resume", "job")
+
+    def test_does_not_end_a_pause_that_came_during_the_run_that_asked(self, user):
+        user.apply({"job": daily("true", approval=True, precheck=f"{COMMAND} pause job")})
+        user.run("job")
+        assert "stays paused" in user.heartbeats("status")
+        user.heartbeats("answer", "job", "--skip")
+        assert user.status("job")["state"] == "PAUSED"
+
     def test_is_told_once_and_again_each_day(self, user):
         self.waiting(user)
         counts = []
@@ -169,6 +185,27 @@ class TestAFollower:
         user.heartbeats("resume", "down")
         assert status_of("down", user.folder("down"), time.time() + 300).state == "LATE"
         assert [line.word for line in user.wake("down", time.time())] == ["OK", "OK"]
+
+    def test_is_called_off_when_its_upstreams_run_is_undone_as_a_whole(self, user):
+        follower = {"after": "up", "approval": True, "command": KEEPS_WHAT_IT_GETS}
+        user.apply({"up": daily("touch draft notes", undo=True), "down": follower})
+        user.run("up")
+        ended(user, "down")
+        user.heartbeats("undo", "up", "notes", "--yes")
+        assert user.status("down")["state"] == "WAITING"
+        assert "down was waiting to follow that run" in user.heartbeats("undo", "up", "--yes")
+        assert "not waiting" in user.heartbeats("answer", "down", code=2)
+        assert user.wake("down", time.time()) == []
+
+    def test_keeps_what_it_is_owed_through_a_rename_but_not_for_another_upstream(self, user):
+        self.chain(user)
+        user.heartbeats("pause", "down")
+        user.run("up")
+        jobs = {"new": daily("echo 3 items", was="up"), "other": daily("true")}
+        user.apply(jobs | {"down": {"after": "new", "command": "true"}})
+        assert len(load_queue(user.folder("down"))) == 1
+        user.apply(jobs | {"down": {"after": "other", "command": "true"}})
+        assert load_queue(user.folder("down")) == []
 
     def test_run_by_hand_gets_its_upstreams_latest_work(self, user):
         self.chain(user)

@@ -16,7 +16,7 @@ from tests.testbed.runners import (
     start_runner,
     wait_until_started,
 )
-from tests.testbed.user import eventually
+from tests.testbed.user import COMMAND, eventually
 
 WAITS_FOR_GO = "touch started; until [ -e go ]; do sleep 0.05; done; echo finished"
 
@@ -59,6 +59,12 @@ def test_neither_apply_nor_run_undoes_a_pause(user):
     save_request(user.folder("job"), Request("20300101-070000-0001", slot))
     assert user.wake("job", slot) == []
     assert user.status("job")["state"] == "PAUSED"
+
+
+def test_a_pause_during_the_last_failure_allowed_leaves_no_daily_try(user):
+    user.apply({"job": daily(f"{COMMAND} pause job; false", pause_after=1)})
+    assert user.run("job").word == "FAIL"
+    assert user.wake("job", next_slots(user, "job", 3)[-1]) == []
 
 
 def test_resume_goes_on_from_the_next_slot_and_reports_none_as_missed(user):
