@@ -127,6 +127,12 @@ def file_diffs(run: ChangedRun) -> Iterator[FileDiff]:
 def plan_undo(run: ChangedRun, paths: Sequence[str] = (), *, unsure: bool = False) -> UndoPlan:
     """`paths` are as `diff` names them, or as seen from the current folder."""
     with _opened(run) as archive:
+        # A folder that a run itself removed has no files in the archive, and is to come back.
+        if not (run.changed.in_worktree or os.path.isdir(run.changed.root)) and archive.stamps():
+            raise CannotProceed(
+                f"The run worked in {run.changed.root}, which has gone since. If it was moved or "
+                "is on another disk, put it back there. If it was deleted, make it again."
+            )
         names = [_name(run, _changes(run, archive), path) for path in paths]
         planned = _restoration(run, archive, names, unsure)
         restores = _masked(run, differences(sorted(planned.steps), archive.contents))

@@ -261,3 +261,15 @@ def test_a_follower_is_told_which_files_changed(user):
     user.run("first")
     eventually(lambda: user.lines("next"))
     assert json.loads((user.home / "told").read_text())["upstream_changed_files"] == ["new/file"]
+
+
+def test_a_workdir_comes_back_if_the_run_removed_it_but_not_if_it_was_moved_since(user):
+    file = put(user.home / "docs/file")
+    keys = {"at": "03:07", "undo": True, "workdir": file.parent}
+    run_job(user, keys | {"command": "rm -r ~/docs"})
+    user.heartbeats("undo", "job", "--yes")
+    assert file.exists()
+    run_job(user, keys | {"command": "rm file; touch other"})
+    file.parent.rename(user.home / "moved")
+    assert "has gone since" in user.heartbeats("undo", "job", "--yes", code=2)
+    assert not file.parent.exists()
