@@ -118,6 +118,10 @@ def give_answer(
     name, hold = folder.path.name, to or load_hold(folder)
     if hold is None or not hold.awaits_answer:
         raise ProblemError(f"{name} is not waiting for an answer", "see `heartbeats status`")
+    if (applied := load_applied(folder)) and not applied.job.enabled:
+        raise ProblemError(f"{name} has `enabled: false`", "remove that and apply, then answer")
+    if applied and applied.has_ended(now):
+        raise ProblemError(f"{name} has ended", "change its `until` and apply, then answer")
     if hold.kind == HoldKind.ESCALATED and not (text.strip() or declines):
         raise ProblemError(f"{name} {hold.reason}", "give your answer as TEXT, or --skip")
     if len(text) > LONGEST_ANSWER:

@@ -124,6 +124,13 @@ class TestApproval:
         user.heartbeats("answer", "job", "--skip")
         assert user.status("job")["state"] == "PAUSED"
 
+    @pytest.mark.parametrize("keys", [{"enabled": False}, {"until": "2020-01-01"}])
+    def test_is_not_kept_for_a_job_that_cannot_run(self, user, keys):
+        self.waiting(user)
+        user.apply({"job": daily(KEEPS_WHAT_IT_GETS, approval=True, watch="*.pdf", **keys)})
+        assert "and apply, then answer" in user.heartbeats("answer", "job", code=2)
+        assert load_queue(user.folder("job")) == []
+
     def test_is_told_once_and_again_each_day(self, user):
         self.waiting(user)
         counts = []
