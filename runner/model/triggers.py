@@ -19,6 +19,8 @@ class Upstream(NamedTuple):
     summary: str
     report: str
     changed_files: Sequence[str]
+    branch: str | None = None
+    """Where its work is, if that was done in a worktree."""
 
 
 class Answer(NamedTuple):
@@ -34,7 +36,11 @@ Trigger = Upstream | Answer
 
 def answer_id(hold: Hold) -> str:
     """One hold takes one answer."""
-    return f"answer-{hold.run_id}"
+    return answer_to(hold.run_id)
+
+
+def answer_to(run_id: str | None) -> str:
+    return f"answer-{run_id}"
 
 
 def is_answer(trigger_id: str) -> bool:

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 from runner.model.applied import Applied
 from runner.model.causes import Cause
+from runner.model.triggers import Answer, answer_to, is_answer
 from runner.model.verdict import Halt, fail
 from runner.process.run import Run
 from runner.snapshots.git import QUIETLY, GitError, checkout_of, git, git_or_none
 from runner.snapshots.scope import is_within, worktrees_folder
 from runner.store.files import make_folder, remove, remove_folder
+from runner.store.folder import JobFolder
+from runner.store.history import records_back
 
 MOST_COMMITS = 50
 _NOBODY = ("-c", "user.name=heartbeats", "-c", "user.email=heartbeats@localhost")
@@ -54,12 +57,24 @@ def plan_worktree(run: Run) -> Worktree:
     if not (base := git_or_none(applied, checkout, *asked)):
         fix = "make a first commit" if ref == "HEAD" else "correct `worktree`"
         raise Halt(fail(Cause.WORKTREE, f"{checkout} has no commit named {ref}", fix))
-    if run.answer and run.answer.hold.run_id:
+    if run.answer and (branch := _branch_so_far(run.folder, run.answer)):
         # The agent goes on with its conversation, so it must find the work that it had done.
-        earlier = f"refs/heads/heartbeat/{job.name}/{run.answer.hold.run_id}"
+        earlier = f"refs/heads/{branch}"
         base = git_or_none(applied, checkout, "rev-parse", "--verify", earlier) or base
     make_folder(worktrees_folder(applied.home))
     return tree._replace(base=base)
+
+
+def _branch_so_far(folder: JobFolder, answer: Answer) -> str | None:
+    """A run that only asked one more question has none, and the job may have been renamed."""
+    answers = {answer.id}
+    for record in records_back(folder):
+        if answer_to(record.id) in answers:
+            if record.changed and record.changed.branch:
+                return record.changed.branch
+            if not (answers := set(filter(is_answer, record.triggers))):
+                break
+    return None
 
 
 def _fetch(run: Run, remote: str, branch: str) -> None:

@@ -73,6 +73,7 @@ def findings_from(job: Job, runs: Sequence[Upstream]) -> dict[str, Any]:
         "upstream_summaries": [run.summary for run in runs],
         "upstream_report": "\n\n".join(run.report for run in runs if run.report),
         "upstream_changed_files": list(files),
+        "upstream_branches": [run.branch for run in runs if run.branch],
     }
     return {key: value for key, value in found.items() if value} if runs else {}
 
@@ -85,7 +86,8 @@ def _starts(folder: JobFolder) -> bool:
 def _result_of(folder: JobFolder, applied: Applied | None, record: Record) -> Upstream:
     summary, report = load_result(folder.run(record.id), record.text)
     files = _changed_files(applied, record) if applied else []
-    return Upstream(f"after-{record.id}", record.instant, record.id, summary, report, files)
+    branch = record.changed.branch if record.changed else None
+    return Upstream(f"after-{record.id}", record.instant, record.id, summary, report, files, branch)
 
 
 def _changed_files(applied: Applied, record: Record) -> list[str]:

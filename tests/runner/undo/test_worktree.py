@@ -1,5 +1,6 @@
 """`worktree`, and pushing from a checkout that holds other work."""
 
+import json
 import os
 import subprocess
 
@@ -18,6 +19,7 @@ from tests.testbed.one_job import (
     shell,
 )
 from tests.testbed.trees import picture
+from tests.testbed.user import eventually
 
 
 class Checkout:
@@ -208,3 +210,21 @@ def test_a_dry_run_shows_the_worktree_and_its_fence_and_makes_nothing(user, chec
     assert "Bash(git stash)" in shown
     assert f"{tree}/lab" in shown
     assert (checkout.branches, os.path.exists(tree)) == ([], False)
+
+
+def test_work_outlasts_a_second_question_and_a_rename_and_a_follower_is_told_where(user, checkout):
+    asks = '{"run_id": "\'$HEARTBEAT_RUN_ID\'", "ok": true, "summary": "?", "decision": "escalate"}'
+    script = f"""[ -n "$HEARTBEAT_ANSWER" ] || touch half
+    [ "$HEARTBEAT_ANSWER" = last ] && mv half whole || echo '{asks}' >"$HEARTBEAT_RECEIPT\""""
+    user.program("work", script)
+    apply_job(user, command(checkout, "work"))
+    user.run("job")
+    user.heartbeats("answer", "job", "first")
+    follower = {"after": "new", "command": 'cp "$HEARTBEAT_CHANGES" tmp; mv tmp got'}
+    user.apply({"new": command(checkout, "work", was="job"), "down": follower})
+
+    user.heartbeats("answer", "new", "last")
+
+    eventually((user.work / "got").exists)
+    [branch] = json.loads((user.work / "got").read_text())["upstream_branches"]
+    assert checkout.sh(f"git diff --name-only main {branch}") == "whole"
