@@ -1,4 +1,4 @@
-"""The page's slowest views: the overview to its last byte, a transcript until it is drawn."""
+"""The page's slowest views: the overview to its last byte, a run until it is drawn."""
 
 import time
 from statistics import median
@@ -17,11 +17,17 @@ TRANSCRIPTS = {
     "one line": "a few words ",
     "an agent's steps": _SAID % ("a few words " * 20),
 }
+DIFFS = {
+    "5,000 files": "for n in $(seq 5000); do seq $n $((n + STEP * 50)) > $n; done",
+    "every other line of 15,000": "seq 15000 | awk -v s=$STEP '{print NR % 2 ? $0 : $0 s}' > a",
+    "a file of 500,000 lines": "seq $STEP $STEP $((STEP * 500000)) > a",
+}
 
 
 def pages(user):
     _overview(user)
     _transcripts(user)
+    _diffs(user)
 
 
 def _overview(user):
@@ -52,14 +58,32 @@ def _transcripts(user):
         page.goto(served.address)
         for kind, part in TRANSCRIPTS.items():
             transcript.write_text(part * (SIZE // len(part)))
-            seconds = median(_seconds_until_drawn(page) for _ in range(STARTS))
+            seconds = median(
+                _seconds_until_drawn(page, "jobs/long/runs/latest") for _ in range(STARTS)
+            )
             work = f"`ui` in Chromium, a 4 MiB transcript of {kind}"
             show(work, f"{seconds * 1000:.0f} ms", "1,000 ms", seconds < 1)
 
 
-def _seconds_until_drawn(page):
+def _diffs(user):
+    with launched() as browser, Served(user) as served:
+        page = browser.new_page(base_url=served.origin + served.root)
+        page.goto(served.address)
+        for number, (kind, script) in enumerate(DIFFS.items()):
+            (workdir := user.home / f"edited-{number}").mkdir()
+            for step in "12":
+                user.apply({"edits": daily(script, undo=True, workdir=workdir, env={"STEP": step})})
+                run = f"jobs/edits/runs/{user.run('edits').run_id}"
+            for what, path in (("a run's page", run), ("its first file", f"{run}/files/0")):
+                seconds = median(_seconds_until_drawn(page, path) for _ in range(STARTS))
+                assert page.locator(".file").count()
+                work = f"`ui` in Chromium, a diff of {kind}: {what}"
+                show(work, f"{seconds * 1000:.0f} ms", "1,000 ms", seconds < 1)
+
+
+def _seconds_until_drawn(page, path):
     page.goto("about:blank")
     started = time.perf_counter()
-    page.goto("jobs/long/runs/latest")
+    page.goto(path)
     page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
     return time.perf_counter() - started

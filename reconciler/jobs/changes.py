@@ -74,8 +74,7 @@ def is_run_id(word: str) -> bool:
 
 def changed_run(folder: JobFolder, run_id: str | None = None) -> ChangedRun | None:
     """None if it changed nothing. Without an id: the last run that did, which no undo is."""
-    deleted = None if folder.job.exists() else load_deleted(folder)
-    job = AppliedJob(folder, deleted) if deleted else open_job(folder)
+    job = _job_in(folder)
     if load_state(folder, None).running:
         bury(folder)
     if run_id:
@@ -93,6 +92,12 @@ def changed_run(folder: JobFolder, run_id: str | None = None) -> ChangedRun | No
         fix = "Give it `undo: true`, and apply."
         raise CannotProceed(f"{job.name} does not keep what its runs change. {fix}")
     return None
+
+
+def changes_in(folder: JobFolder, record: Record) -> ChangedRun | None:
+    """For a record that is at hand. Unlike `changed_run`, it leaves a dead run as it is."""
+    changed = record.changed
+    return ChangedRun(_job_in(folder), record, changed) if changed and changed.files else None
 
 
 def last_changing_run(folder: JobFolder) -> Record | None:
@@ -115,13 +120,23 @@ def changed_files(run: ChangedRun) -> list[Difference]:
         return _masked(run, differences(_changes(run, archive), archive.contents))
 
 
-def file_diffs(run: ChangedRun) -> Iterator[FileDiff]:
+@contextmanager
+def reading(run: ChangedRun) -> Iterator[tuple[list[Difference], Callable[[int], FileDiff]]]:
+    """The files, and a way to the lines of each by its place among them."""
     mask = Secrets.of(run.job.applied.job).redact
     with _opened(run) as archive:
         found = differences(_changes(run, archive), archive.contents)
-        for file, shown in zip(found, _masked(run, found), strict=True):
-            is_plain_move = file.origin and not file.before
-            yield FileDiff(shown, [] if is_plain_move else _hunks(file, archive, mask))
+        shown = _masked(run, found)
+        yield shown, lambda number: FileDiff(shown[number], _hunks(found[number], archive, mask))
+
+
+def file_diffs(run: ChangedRun) -> Iterator[FileDiff]:
+    with reading(run) as (files, diff_of):
+        yield from map(diff_of, range(len(files)))
+
+
+def may_have_lines(file: Difference) -> bool:
+    return not _is_plain_move(file) and file.is_covered
 
 
 def plan_undo(run: ChangedRun, paths: Sequence[str] = (), *, unsure: bool = False) -> UndoPlan:
@@ -134,9 +149,14 @@ def plan_undo(run: ChangedRun, paths: Sequence[str] = (), *, unsure: bool = Fals
                 "is on another disk, put it back there. If it was deleted, make it again."
             )
         names = [_name(run, _changes(run, archive), path) for path in paths]
-        planned = _restoration(run, archive, names, unsure)
-        restores = _masked(run, differences(sorted(planned.steps), archive.contents))
-    return UndoPlan(run, restores, _masked_left(run, planned.left), planned.steps, names, unsure)
+        return _plan(run, archive, names, unsure)
+
+
+def plan_undo_of_file(run: ChangedRun, number: int, *, unsure: bool = False) -> UndoPlan | None:
+    """By its place in the diff, where its name may be masked. None if there is no such place."""
+    with _opened(run) as archive:
+        files = differences(_changes(run, archive), archive.contents)
+        return _plan(run, archive, [files[number].path], unsure) if number < len(files) else None
 
 
 def carry_out(plan: UndoPlan) -> Undone:
@@ -156,6 +176,21 @@ def carry_out(plan: UndoPlan) -> Undone:
     is_rejected, job = record and not plan.paths, run.job.applied.job
     called_off = call_off_followers(run.job.folder, job, run.record.id) if is_rejected else []
     return Undone(record, restored, _masked_left(run, done.left), called_off)
+
+
+def _job_in(folder: JobFolder) -> AppliedJob:
+    deleted = None if folder.job.exists() else load_deleted(folder)
+    return AppliedJob(folder, deleted) if deleted else open_job(folder)
+
+
+def _plan(run: ChangedRun, archive: Archive, names: Sequence[str], unsure: bool) -> UndoPlan:
+    planned = _restoration(run, archive, names, unsure)
+    restores = _masked(run, differences(sorted(planned.steps), archive.contents))
+    return UndoPlan(run, restores, _masked_left(run, planned.left), planned.steps, names, unsure)
+
+
+def _is_plain_move(file: Difference) -> bool:
+    return bool(file.origin and not file.before)
 
 
 @contextmanager
@@ -209,6 +244,8 @@ def _hunks(file: Difference, archive: Archive, mask: Callable[[str], str]) -> li
         data = archive.contents.read(version) if version and not version.is_folder else b""
         return data if data is not None and is_text(data) else None
 
+    if _is_plain_move(file):
+        return []
     if (old := text(file.before)) is None or (new := text(file.after)) is None:
         return None
     return hunks(old, new, mask)

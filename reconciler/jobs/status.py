@@ -1,7 +1,7 @@
 """How each applied job stands now. It is read from the job folders; no scheduler is called."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from problems import Problem
@@ -77,6 +77,10 @@ class JobStatus(NamedTuple):
             return self.state != JobState.WAITING
         has_ended_so = record and record.word == Word.ENDED and self.state == JobState.ENDED
         return bool(record and record.ended and not has_ended_so)
+
+
+def chat_troubles(statuses: Iterable[JobStatus]) -> list[Problem]:
+    return list(dict.fromkeys(filter(None, (status.chat_trouble for status in statuses))))
 
 
 def status_of(name: str, folder: JobFolder, now: float) -> JobStatus:

@@ -1,16 +1,20 @@
 """The buttons. Each answers with one sentence, which the page shows as text.
 
-`run` and `stop` wait for another process, so they do not hold up the other requests.
+`run`, `stop` and `reply` wait for another process, so they do not hold up the other requests.
 """
 
 import time
+from http import HTTPStatus
 
 from flask import Blueprint, Response, request
 
+from reconciler.errors import CannotProceed
 from reconciler.jobs import control
 from reconciler.jobs.lookup import AppliedJob, folder_named, job_named
 from reconciler.ui.scope import in_turn, scope
-from runner.wake.control import current_run, pause, resume
+from runner.model import Answer, HoldKind
+from runner.store import load_hold
+from runner.wake.control import current_run, give_answer, pause, resume
 
 pages = Blueprint("actions", __name__)
 
@@ -36,15 +40,48 @@ def stop(name: str, run_id: str) -> Response:
 @pages.post("/jobs/<name>/pause")
 @in_turn
 def pause_job(name: str) -> Response:
-    pause(*_job(name), time.time())
+    if not pause(*_job(name), time.time()):
+        return _answer(f"{name} starts no runs as it is, so nothing was changed.")
     return _answer(f"Paused {name}.")
 
 
 @pages.post("/jobs/<name>/resume")
 @in_turn
 def resume_job(name: str) -> Response:
-    resume(*_job(name), time.time())
+    job = _job(name)
+    if (hold := load_hold(job.folder)) and hold.awaits_answer:
+        raise CannotProceed(f"{name} has asked something since, which resuming would decline.")
+    resume(*job, time.time())
     return _answer(f"Resumed {name}.")
+
+
+@pages.post("/jobs/<name>/questions/<run_id>/<any(answer, decline):verb>")
+def reply(name: str, run_id: str, verb: str) -> Response:
+    job, declines = _job(name), verb == "decline"
+    given = _give(job, run_id, request.form.get("text", "").strip(), declines)
+    try:
+        control.start_answered(job, given)
+    except CannotProceed as error:
+        return Response(str(error), HTTPStatus.ACCEPTED, mimetype="text/plain")
+    if declines:
+        return _answer(f"Declined. {name} skips this one.")
+    done = "Approved" if given.hold.kind == HoldKind.APPROVAL else "Answered"
+    return _answer(f"{done}. {name} goes on.")
+
+
+@in_turn
+def _give(job: AppliedJob, run_id: str, text: str, declines: bool) -> Answer:
+    """Only to the question of that run, which is the one that the person read."""
+    hold = load_hold(job.folder)
+    if hold is None or not hold.awaits_answer:
+        raise CannotProceed("That was answered or declined elsewhere, so nothing was sent.")
+    if str(hold.run_id) != run_id:
+        raise CannotProceed(f"{job.name} has asked something else since, so nothing was sent.")
+    if declines and text:
+        raise CannotProceed("Declining starts no work, so nothing would read your text. Clear it.")
+    if hold.kind == HoldKind.ESCALATED and not (text or declines):
+        raise CannotProceed("Type your answer first.")
+    return give_answer(job.folder, text, time.time(), declines=declines, to=hold)
 
 
 def _job(name: str) -> AppliedJob:

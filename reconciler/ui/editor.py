@@ -13,8 +13,11 @@ from reconciler.config.problems import InvalidFile, LineProblem
 from reconciler.editing.save import save
 from reconciler.editing.starter import write_starter
 from reconciler.errors import CannotProceed
+from reconciler.jobs.history import find_record
+from reconciler.jobs.lookup import folder_named
 from reconciler.ui.drafts import Draft, Drafts
 from reconciler.ui.file_text import LINE_BREAK, FileText
+from reconciler.ui.refusals import allowing
 from reconciler.ui.scope import in_turn, scope
 
 pages = Blueprint("editor", __name__)
@@ -85,6 +88,17 @@ def submit() -> Answer:
 def begin() -> Response:
     write_starter(path := new_file_path(None))
     return redirect(url_for("editor.edit", file=path.resolve()), 303)
+
+
+@pages.post("/jobs/<name>/runs/<run_id>/allow")
+@in_turn
+def propose(name: str, run_id: str) -> Response:
+    """The edit that would allow what a run was refused becomes unsaved text."""
+    home, file = scope()
+    folder = folder_named(home, name, file)
+    plan, draft = allowing(folder, find_record(folder, run_id))
+    key = Drafts(home, plan.draft.path).keep(draft, "")
+    return redirect(url_for("editor.edit", file=plan.draft.path, proposed=key, _anchor=name), 303)
 
 
 def _sent() -> Draft:

@@ -17,8 +17,9 @@ _COVER = re.compile(r"\[hidden [0-9a-f]{8}\]")
 
 
 class FileText:
-    def __init__(self, path: Path, home: Path) -> None:
-        self.data = read(path) if path.exists() else b""
+    def __init__(self, path: Path, home: Path, data: bytes | None = None) -> None:
+        """With `data`, as if the file held that."""
+        self.data = data if data is not None else read(path) if path.exists() else b""
         self._home, self._covered = home, dict[str, str]()
         self._plain = LINE_BREAK.sub("\n", decode(self.data, Problems(path)))
         self.text = without_secrets(self._plain, self._cover)

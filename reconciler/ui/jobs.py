@@ -13,13 +13,24 @@ from werkzeug.wrappers import Response
 from reconciler.jobs.history import instant_of, stretches
 from reconciler.jobs.lookup import listing_named, listings
 from reconciler.jobs.removed import removed_jobs
-from reconciler.jobs.status import JobStatus, status_of
+from reconciler.jobs.status import JobStatus, chat_troubles, status_of
 from reconciler.jobs.timeline import Mark, events_within, mark_of, unlogged_misses
 from reconciler.ui.charts import Strips, meters, spend_of
+from reconciler.ui.questions import open_questions
 from reconciler.ui.rows import next_action, stale_files
 from reconciler.ui.scope import in_turn, scope
 from reconciler.views.job import facts
-from runner.model import Applied, Event, Hold, JobState, Record, Release, counted, missed_record
+from runner.model import (
+    Applied,
+    Changed,
+    Event,
+    Hold,
+    JobState,
+    Record,
+    Release,
+    counted,
+    missed_record,
+)
 from runner.store import JobFolder, events_back, read_text, without_seals
 from runner.wake.control import current_run
 
@@ -39,6 +50,7 @@ class Line(NamedTuple):
     text: str
     run_id: str | None = None
     cost: float | None = None
+    changed: Changed | None = None
 
 
 class History(NamedTuple):
@@ -117,6 +129,8 @@ def _page(shown: Shown, history: History) -> str:
         spend=spend_of([folder], now),
         checkpoint=without_seals(read_text(folder.checkpoint) or ""),
         history=history,
+        questions=open_questions([status] if status else []),
+        chat_troubles=chat_troubles([status] if status else []),
         stale=stale_files([file], [status], now, name) if status else [],
     )
 
@@ -134,7 +148,10 @@ def _line(stretch: list[Event]) -> Line:
             text = event.summary
             if stretch[1:] and isinstance(oldest, Record):
                 text += f", {len(stretch)} times since {oldest.time[11:16]}"
-            return Line(key, mark_of(event), event.word, event.time, text, event.id, event.cost)
+            mark = mark_of(event)
+            return Line(
+                key, mark, event.word, event.time, text, event.id, event.cost, event.changed
+            )
         case Hold():
             return Line(key, Mark.PAUSED, event.state, event.since, event.reason)
         case Release():

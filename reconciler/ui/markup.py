@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from reconciler.jobs.timeline import mark_of
 from reconciler.ui.reports import from_markdown
+from reconciler.views.changes import file_name, undo_verb, visible, why_left
 from reconciler.words import moment_in_words, short_path, when_in_words
 from runner.model import counted, dollars, printable
 from runner.model.keys import job_gates
@@ -33,6 +34,10 @@ def moment(when: str | float) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
+    "file_name": file_name,
+    "undo_verb": undo_verb,
+    "visible": visible,
+    "why_left": why_left,
     "gates": job_gates,
     "code": with_code,
     "counted": counted,

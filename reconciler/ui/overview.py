@@ -10,11 +10,12 @@ from reconciler.config.find import NoFile, find_file, new_file_path
 from reconciler.errors import CannotProceed
 from reconciler.jobs.lookup import listings
 from reconciler.jobs.removed import removed_jobs
-from reconciler.jobs.status import JobStatus, status_of
+from reconciler.jobs.status import JobStatus, chat_troubles, status_of
 from reconciler.ui.charts import Meter, Strip, Strips, meters, spend_of
-from reconciler.ui.rows import Action, next_action, stale_files
+from reconciler.ui.questions import open_questions
+from reconciler.ui.rows import Action, next_action, recent_change, stale_files
 from reconciler.ui.scope import in_turn, scope
-from runner.model import JobState
+from runner.model import JobState, Record
 from runner.store import JobFolder
 
 HOURS_A_MARK = 4
@@ -28,6 +29,7 @@ class Row(NamedTuple):
     strip: Strip
     meters: list[Meter]
     action: Action | None
+    change: Record | None
 
 
 @pages.get("/")
@@ -42,7 +44,9 @@ def show() -> str:
     folders = [*(status.folder for status in statuses), *(job.folder for job in removed.values())]
     return render_template(
         "overview.html",
-        rows=[_row(status, strips) for status in statuses],
+        rows=[_row(status, strips, now) for status in statuses],
+        questions=open_questions(statuses),
+        chat_troubles=chat_troubles(statuses),
         troubled=sum(map(_is_troubled, statuses)),
         states=[(state, states[state]) for state in JobState if states[state]],
         days=strips.week.days,
@@ -54,10 +58,10 @@ def show() -> str:
     )
 
 
-def _row(status: JobStatus, strips: Strips) -> Row:
+def _row(status: JobStatus, strips: Strips, now: float) -> Row:
     url = url_for("jobs.job", name=status.job)
     strip = strips.of(status.folder, status, url)
-    return Row(status, url, strip, meters(status), next_action(status))
+    return Row(status, url, strip, meters(status), next_action(status), recent_change(status, now))
 
 
 def _is_troubled(status: JobStatus) -> bool:

@@ -8,7 +8,7 @@ from reconciler.jobs.status import JobStatus
 from reconciler.jobs.unapplied import unapplied
 from reconciler.ui.scope import scope
 from reconciler.views.status import unapplied_in_words
-from runner.model import JobState
+from runner.model import JobState, Record
 
 
 class Action(StrEnum):
@@ -28,9 +28,20 @@ def next_action(status: JobStatus) -> Action | None:
     if status.record and status.record.ended is None:
         # Also when its runner has died: what that started may still be going.
         return Action.STOP
-    if status.state in (JobState.PAUSED, JobState.ENDED, JobState.WAITING):
+    if status.state == JobState.WAITING:
+        return None  # its question has the buttons
+    if status.state in (JobState.PAUSED, JobState.ENDED):
         return Action.RESUME if status.hold else None
     return Action.RUN if status.applied else None
+
+
+def recent_change(status: JobStatus, now: float) -> Record | None:
+    """The night's work stays in sight, whatever quiet runs have come since."""
+    last = status.last_change
+    if not (last and last.changed and last.changed.files):
+        return None
+    is_latest = status.record and status.record.id == last.id
+    return last if is_latest or now - last.instant < 86400 else None
 
 
 def stale_files(

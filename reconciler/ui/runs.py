@@ -5,6 +5,9 @@ from werkzeug.wrappers import Response
 
 from reconciler.jobs.history import past_run
 from reconciler.jobs.lookup import folder_named
+from reconciler.jobs.upstream import followed_by
+from reconciler.ui.changes import changes_shown
+from reconciler.ui.refusals import proposal
 from reconciler.ui.scope import in_turn, scope
 from reconciler.ui.transcript import pieces
 from reconciler.views.run import run_facts
@@ -30,5 +33,8 @@ def run(name: str, run_id: str) -> str | Response:
         run=past,
         is_going=bool(going and going.id == run_id),
         facts=list(run_facts(past)),
+        changes=changes_shown(folder, past.record),
+        proposal=proposal(folder, past.record),
+        followed=followed_by(folder, past.record),
         pieces=list(pieces(read_text(past.folder.transcript) or "", known)),
     )

@@ -11,7 +11,7 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from reconciler.config.document import MAX_BYTES
 from reconciler.errors import CannotProceed, explanation
-from reconciler.ui import actions, editor, jobs, markup, overview, plan, runs
+from reconciler.ui import actions, changes, editor, jobs, markup, overview, plan, runs
 from reconciler.ui.guard import LOOPBACK, PUBLIC_SHEET, Guard, with_headers
 from reconciler.ui.scope import Scope
 
@@ -65,7 +65,7 @@ def create_app(scope: Scope, guard: Guard) -> Flask:
     app.before_request(guard.check)
     app.after_request(with_headers)
     app.register_error_handler(Exception, _explain)
-    for part in (overview, jobs, runs, actions, editor, plan):
+    for part in (overview, jobs, runs, changes, actions, editor, plan):
         app.register_blueprint(part.pages, url_prefix=guard.root)
     app.add_url_rule(PUBLIC_SHEET, "sheet", lambda: app.send_static_file("base.css"))
     # Now, since a mistake in one should end the command and no visitor should wait for them.

@@ -15,6 +15,12 @@ from runner.snapshots import ChangeKind, Difference, Left, Version, Why
 
 _HIDDEN = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _MEANINGS = {Sign.SAME: "", Sign.ADDED: "create", Sign.REMOVED: "delete"}
+_UNDOING = {
+    ChangeKind.ADDED: ("bring back", "create"),
+    ChangeKind.CHANGED: ("restore", "update"),
+    ChangeKind.DELETED: ("remove", "delete"),
+    ChangeKind.MOVED: ("move back", "update"),
+}
 _MOST_LISTED = 200
 _BAR = 30
 NOTHING_TO_UNDO: dict[str, Any] = {
@@ -57,18 +63,18 @@ def diff_lines(diff: FileDiff) -> Iterator[str]:
         noun = "folder" if only.is_folder else "file"
         about.append(f"{'new' if after else 'deleted'} {noun} mode {_mode(only)}")
     yield from (styled(line, bold=True) for line in about)
-    yield from (styled(f"! {remark}", "warning") for remark in _remarks(file))
+    yield from (styled(f"! {remark}", "warning") for remark in file_remarks(file))
     old, new = f"a/{path}" if before else "/dev/null", f"b/{path}" if after else "/dev/null"
     if hunks:
         yield from (styled(f"--- {old}", bold=True), styled(f"+++ {new}", bold=True))
         yield from (line for hunk in hunks for line in _hunk_lines(hunk))
-    elif hunks is None and (sizes := _sizes(file)):
+    elif hunks is None and (sizes := sizes_of(file)):
         kind = "Binary files" if file.is_covered else "Files"
         yield f"{kind} {old} and {new} differ ({sizes})"
 
 
 def stat_lines(diffs: list[FileDiff]) -> Iterator[str]:
-    names, counts = [_name(diff.file) for diff in diffs], list(map(_counts, diffs))
+    names, counts = [file_name(diff.file) for diff in diffs], list(map(line_counts, diffs))
     room, most = min(max(map(len, names)), 60), max(*map(sum, counts), 1)
     for (file, hunks), name, (added, removed) in zip(diffs, names, counts, strict=True):
         plus, minus = (-(-count * min(most, _BAR) // most) for count in (added, removed))
@@ -77,9 +83,9 @@ def stat_lines(diffs: list[FileDiff]) -> Iterator[str]:
             styled("+" * plus, "create"),
             styled("-" * minus, "delete"),
         )
-        sizes = _sizes(file) if hunks is None else ""
+        sizes = sizes_of(file) if hunks is None else ""
         if not (added or removed):
-            size = joined(f"Bin {sizes}" if sizes else _without_lines(file))
+            size = joined(f"Bin {sizes}" if sizes else mode_change(file) or file.change)
         is_sized = added or removed or sizes
         flags: list[str] = [file.harm] if file.harm and (file.after or is_sized) else []
         flags += [] if file.is_covered else ["cannot be undone"]
@@ -93,11 +99,11 @@ def stat_lines(diffs: list[FileDiff]) -> Iterator[str]:
     yield f" {', '.join(parts)}"
 
 
-def _without_lines(file: Difference) -> str:
+def mode_change(file: Difference) -> str:
     old, new = file.before, file.after
     if old and new and old.mode != new.mode and not file.origin:
         return f"mode {_mode(old)} => {_mode(new)}"
-    return file.change
+    return ""
 
 
 def file_json(file: Difference) -> dict[str, Any]:
@@ -119,7 +125,7 @@ def undo_plan_lines(plan: UndoPlan) -> Iterator[str]:
         if rest := plan.restores[_MOST_LISTED:]:
             yield f"  and {len(rest):,} more; `heartbeats diff` with --stat lists them all"
     yield from left_lines(plan.left)
-    if limits := list(_limits(plan.run)):
+    if limits := list(undo_limits(plan.run)):
         yield ""
         yield from (line for limit in limits for line in folded("", limit, "warning"))
 
@@ -157,7 +163,7 @@ def undo_json(plan: UndoPlan, undone: Undone | None) -> dict[str, Any]:
         "undo_id": undone.record.id if undone and undone.record else None,
         "files": list(map(file_json, restores)),
         "left": [{"path": each.path, "why": each.why, "text": _why(each)} for each in left],
-        "warnings": [*_limits(plan.run), *(_called_off(undone) if undone else ())],
+        "warnings": [*undo_limits(plan.run), *(_called_off(undone) if undone else ())],
     }
 
 
@@ -171,7 +177,7 @@ def _way_back(run: ChangedRun, undo: Record) -> str:
     return f"To take the undo back: heartbeats undo {run.job.name} {undo.id}"
 
 
-def _limits(run: ChangedRun) -> Iterator[str]:
+def undo_limits(run: ChangedRun) -> Iterator[str]:
     changed = run.changed
     if changed.branch:
         fix = f"To drop its work: git branch -D {changed.branch}"
@@ -185,11 +191,15 @@ def _limits(run: ChangedRun) -> Iterator[str]:
 
 
 def _why(left: Left) -> str:
+    return why_left(left) + ("; --unsure restores it too" if left.why == Why.UNSURE else "")
+
+
+def why_left(left: Left) -> str:
     match left.why:
         case Why.CHANGED_SINCE:
             return "has changed since the run"
         case Why.UNSURE:
-            return "changed after the runner died, perhaps by you; --unsure restores it too"
+            return "changed after the runner died, perhaps by you"
         case Why.NOT_KEPT:
             return "no copy of it was kept"
         case Why.IN_THE_WAY:
@@ -200,23 +210,22 @@ def _why(left: Left) -> str:
             return f"could not be restored: {left.detail}"
 
 
+def undo_verb(file: Difference) -> str:
+    return _UNDOING[file.change][0]
+
+
 def _step(file: Difference) -> str:
-    verb, meaning = {
-        ChangeKind.ADDED: ("bring back", "create"),
-        ChangeKind.CHANGED: ("restore", "update"),
-        ChangeKind.DELETED: ("remove", "delete"),
-        ChangeKind.MOVED: ("move back", "update"),
-    }[file.change]
-    return joined("  ", styled(f"{verb:<10}", meaning), f"  {_name(file)}")
+    verb, meaning = _UNDOING[file.change]
+    return joined("  ", styled(f"{verb:<10}", meaning), f"  {file_name(file)}")
 
 
-def _name(file: Difference) -> str:
+def file_name(file: Difference) -> str:
     is_folder = (version := file.after or file.before) and version.is_folder
     name = visible(file.path) + ("/" if is_folder else "")
     return f"{visible(file.origin)} => {name}" if file.origin else name
 
 
-def _remarks(file: Difference) -> Iterator[str]:
+def file_remarks(file: Difference) -> Iterator[str]:
     if file.origin and file.before:
         yield "it replaced the file that was there"
     if file.before and file.after and file.before.mode == file.after.mode == stat.S_IFDIR:
@@ -227,7 +236,7 @@ def _remarks(file: Difference) -> Iterator[str]:
         yield "changed after the runner died, perhaps by you"
 
 
-def _sizes(file: Difference) -> str:
+def sizes_of(file: Difference) -> str:
     """Empty if no bytes differ."""
     old, new = (v if v and not v.is_folder else None for v in (file.before, file.after))
     if not (old or new) or (old and new and old[1:] == new[1:]):
@@ -243,7 +252,7 @@ def _size(version: Version | None) -> str:
     return f"{version.size if version else 0:,}"
 
 
-def _counts(diff: FileDiff) -> tuple[int, int]:
+def line_counts(diff: FileDiff) -> tuple[int, int]:
     signs = [line.sign for hunk in diff.hunks or () for line in hunk.lines]
     return signs.count(Sign.ADDED), signs.count(Sign.REMOVED)
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any
 
-from reconciler.jobs.status import JobStatus
+from reconciler.jobs.status import JobStatus, chat_troubles
 from reconciler.jobs.unapplied import Unapplied
 from reconciler.views.terminal import Fact, Styled, fact_lines, folded, joined, styled
 from reconciler.words import listed, moment_in_words, short_path
@@ -154,5 +154,5 @@ def _remarks(status: JobStatus) -> Iterator[str]:
 
 
 def _chat_lines(statuses: Sequence[JobStatus]) -> Iterator[str]:
-    for trouble in dict.fromkeys(filter(None, (status.chat_trouble for status in statuses))):
+    for trouble in chat_troubles(statuses):
         yield from folded("! ", str(trouble), "warning")

@@ -31,14 +31,14 @@ from runner.model.job import (
 )
 from runner.model.notice import COMMAND, Notice, channel_name, channels_of
 from runner.model.receipt import BadReceipt, Decision, Receipt
-from runner.model.record import Event, Hold, Record, Release, Slots, new_run_id, unpacked
+from runner.model.record import Event, Hold, HoldKind, Record, Release, Slots, new_run_id, unpacked
 from runner.model.refusal import Grant, GrantKey, Obstacle, Refusal, Risk, grants_of
 from runner.model.remedies import as_pasted, remedy_for, warning_for
 from runner.model.schedule import DAY, FIXED_MIDNIGHT, SEARCH_DAYS, WEEK, Schedule, parse_cron
 from runner.model.slots import ON_TIME, WATCHDOG_ROUND, first_overdue, missed_record, overdue
 from runner.model.state import State
 from runner.model.text import counted, dollars, duration, local_time, one_line, printable, roughly
-from runner.model.triggers import Answer, is_answer, queue_due
+from runner.model.triggers import Answer, answer_in, is_answer, queue_due, upstream_runs
 from runner.model.verdict import Halt
 
 __all__ = [
@@ -71,6 +71,7 @@ __all__ = [
     "Halt",
     "Harm",
     "Hold",
+    "HoldKind",
     "Job",
     "JobState",
     "Level",
@@ -89,6 +90,7 @@ __all__ = [
     "WorkerKind",
     "address_in",
     "adopt_zone",
+    "answer_in",
     "as_pasted",
     "channel_name",
     "channels_of",
@@ -125,6 +127,7 @@ __all__ = [
     "spans_in_variable",
     "summed",
     "unpacked",
+    "upstream_runs",
     "warning",
     "warning_for",
 ]

@@ -47,6 +47,14 @@ def is_answer(trigger_id: str) -> bool:
     return trigger_id.startswith("answer-")
 
 
+def upstream_id(run_id: str) -> str:
+    return f"after-{run_id}"
+
+
+def upstream_runs(trigger_ids: Iterable[str]) -> list[str]:
+    return [each.removeprefix("after-") for each in trigger_ids if not is_answer(each)]
+
+
 def answer_in(triggers: Iterable[Trigger]) -> Answer | None:
     return next((trigger for trigger in triggers if isinstance(trigger, Answer)), None)
 

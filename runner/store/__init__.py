@@ -17,6 +17,7 @@ from runner.store.chat import Fault, chat_folder, is_chat_folder, load_health
 from runner.store.check import Use, answers_in, ask, why_unusable
 from runner.store.controls import Request, asking_to_stop, load_hold, load_request, save_request
 from runner.store.files import (
+    MISSHAPEN,
     Damaged,
     TooNew,
     lines_back,
@@ -42,6 +43,7 @@ from runner.store.state import load_state
 __all__ = [
     "APPLY_LOCK_NAME",
     "INDEX_NAME",
+    "MISSHAPEN",
     "Damaged",
     "Fault",
     "Index",

@@ -10,7 +10,7 @@ from runner.model.applied import Applied
 from runner.model.causes import Cause
 from runner.model.job import Job
 from runner.model.record import Record
-from runner.model.triggers import Upstream
+from runner.model.triggers import Upstream, upstream_id
 from runner.store.applied import load_applied
 from runner.store.controls import load_hold
 from runner.store.files import Damaged
@@ -87,7 +87,8 @@ def _result_of(folder: JobFolder, applied: Applied | None, record: Record) -> Up
     summary, report = load_result(folder.run(record.id), record.text)
     files = _changed_files(applied, record) if applied else []
     branch = record.changed.branch if record.changed else None
-    return Upstream(f"after-{record.id}", record.instant, record.id, summary, report, files, branch)
+    trigger_id = upstream_id(record.id)
+    return Upstream(trigger_id, record.instant, record.id, summary, report, files, branch)
 
 
 def _changed_files(applied: Applied, record: Record) -> list[str]:

@@ -34,12 +34,15 @@ def test_a_run_is_followed_from_its_start_to_its_line(user, page, release):
     assert [line.summary for line in user.lines("slow")] == ["second"]
 
 
-def test_stop_ends_the_run_and_a_double_click_does_not(user, browser, page, release):
+def test_stop_ends_the_run_and_a_double_click_does_not(user, page, release):
     page.goto("jobs/slow")
-    if browser.browser_type.name == "chromium":
-        page.get_by_role("button", name="Run slow").dblclick(delay=400)
-    else:
-        press(page, "Run slow")  # In Firefox, so slow a double click arrives as two clicks.
+    page.get_by_role("button", name="Run slow").click()
+    # Two clicks to the browser. The second begins as Stop appears, and is held until that works.
+    eventually(page.get_by_role("button", name="Stop slow").count)
+    page.mouse.down()
+    expect(page.get_by_role("button", name="Stop slow")).to_be_enabled()
+    page.mouse.up()
+    assert page.locator("[aria-disabled]").count() == 0
     expect(page.locator("h1 .state")).to_have_text("RUNNING")
     assert user.lines("slow") == []
 

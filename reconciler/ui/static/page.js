@@ -1,12 +1,13 @@
 // Keeps a page current, and works its buttons and keys.
 
 import { morph } from "./morph.js";
+import { busy, isMeant, markButtons, whileChanging } from "./presses.js";
+import { boxOf, keepTyped } from "./questions.js";
 import { arrange, holdStill, sortByNeed, takeOrder } from "./rows.js";
 import { isAtEnd, jump, knownPart, offerJumps } from "./transcript.js";
 
 const LOST = "Not live: heartbeats ui does not answer. Start it again and open its new address.";
 const main = document.querySelector("main");
-const busy = new Set();
 let timer;
 let newest = 0;
 
@@ -44,9 +45,10 @@ function show(page) {
   const follows = isAtEnd();
   takeOrder(page);
   arrange(page);
-  markBusy(page);
+  keepTyped(page, (question) => [...question.querySelectorAll("button")].some(({ id }) => busy.has(id)));
+  markButtons(page);
   holdStill();
-  const isCurrent = morph(main, fresh);
+  const isCurrent = whileChanging(() => morph(main, fresh));
   offerJumps(document);
   if (follows && isCurrent && knownPart()) jump(1);
   if (!isCurrent) main.dataset.refresh ||= 1;
@@ -60,24 +62,21 @@ function report(text) {
   if (link.textContent !== text) link.textContent = text;
 }
 
-function markBusy(page) {
-  for (const button of page.querySelectorAll("[data-post]")) {
-    button.ariaDisabled = busy.has(button.id) ? "true" : null;
-  }
-}
-
 async function act(button) {
   busy.add(button.id);
-  markBusy(document);
+  markButtons(document);
   try {
-    const answer = await fetch(button.dataset.post, { method: "POST", headers: { Accept: "text/plain" } });
-    toast(answer.status === 403 ? LOST : await answer.text(), answer.ok);
+    const box = boxOf(button);
+    const body = box && new URLSearchParams({ text: box.value });
+    const answer = await fetch(button.dataset.post, { method: "POST", body, headers: { Accept: "text/plain" } });
+    if (box && answer.ok) box.value = "";
+    toast(answer.status === 403 ? LOST : await answer.text(), answer.status === 200);
   } catch {
     toast(LOST, false);
   }
   await refresh();
   busy.delete(button.id);
-  markBusy(document);
+  markButtons(document);
 }
 
 function toast(text, isFine) {
@@ -87,10 +86,10 @@ function toast(text, isFine) {
   else note.className = "problem";
 }
 
-document.addEventListener("click", ({ target, detail }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
   if (!target.closest("#toast")) document.querySelector("#toast .problem")?.remove();
-  // The second half of a double click would meet Stop where Run had been.
-  if (target.dataset.post && !busy.has(target.id) && detail < 2) act(target);
+  if (isMeant(event)) act(target);
   if (target.dataset.open) document.getElementById(target.dataset.open).showModal();
 });
 
