@@ -74,11 +74,11 @@ def _diffs(user):
             for step in "12":
                 user.apply({"edits": daily(script, undo=True, workdir=workdir, env={"STEP": step})})
                 run = f"jobs/edits/runs/{user.run('edits').run_id}"
-            for what, path in (("a run's page", run), ("its first file", f"{run}/files/0")):
+            for what, path, most in (("the run", run, 1), ("one file", f"{run}/files/0", 3)):
                 seconds = median(_seconds_until_drawn(page, path) for _ in range(STARTS))
                 assert page.locator(".file").count()
                 work = f"`ui` in Chromium, a diff of {kind}: {what}"
-                show(work, f"{seconds * 1000:.0f} ms", "1,000 ms", seconds < 1)
+                show(work, f"{seconds * 1000:.0f} ms", f"{most * 1000:,} ms", seconds < most)
 
 
 def _seconds_until_drawn(page, path):

@@ -119,3 +119,11 @@ def row(page, name):
 
 def press(page, label):
     page.get_by_role("button", name=label, exact=True).click()
+
+
+@contextlib.contextmanager
+def in_no_time(page):
+    """The page's clock stands, so that a busy computer makes no double click a slow one."""
+    page.evaluate("() => { const now = performance.now(); performance.now = () => now; }")
+    yield
+    page.evaluate("delete performance.now")

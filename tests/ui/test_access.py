@@ -179,8 +179,9 @@ def test_the_wheel_holds_the_templates_and_static_files(tmp_path):
         shipped = set(wheel.namelist())
     for folder in ("templates", "static"):
         files = {
-            f"reconciler/ui/{folder}/{f.name}"
-            for f in (PROJECT / "reconciler/ui" / folder).iterdir()
+            f.relative_to(PROJECT).as_posix()
+            for f in (PROJECT / "reconciler/ui" / folder).rglob("*")
+            if f.is_file()
         }
         assert files
         assert files <= shipped

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.testbed.user import eventually
-from tests.ui.served import daily, press, row, waiting_job
+from tests.ui.served import daily, in_no_time, press, row, waiting_job
 
 
 @pytest.fixture
@@ -36,10 +36,11 @@ def test_a_run_is_followed_from_its_start_to_its_line(user, page, release):
 
 def test_stop_ends_the_run_and_a_double_click_does_not(user, page, release):
     page.goto("jobs/slow")
-    page.get_by_role("button", name="Run slow").click()
     # Two clicks to the browser. The second begins as Stop appears, and is held until that works.
-    eventually(page.get_by_role("button", name="Stop slow").count)
-    page.mouse.down()
+    with in_no_time(page):
+        press(page, "Run slow")
+        expect(page.get_by_role("button", name="Stop slow")).to_be_visible()
+        page.mouse.down()
     expect(page.get_by_role("button", name="Stop slow")).to_be_enabled()
     page.mouse.up()
     assert page.locator("[aria-disabled]").count() == 0

@@ -14,7 +14,7 @@ from tests.testbed.beats import Beats
 from tests.testbed.one_job import put
 from tests.testbed.telegram import Telegram
 from tests.testbed.user import eventually
-from tests.ui.served import MARKUP, daily, press, row
+from tests.ui.served import MARKUP, daily, in_no_time, press, row
 
 ODD_NAME = "<b id=planted>&#?%41.txt"
 ASKS = daily(
@@ -141,29 +141,28 @@ def test_an_answer_outlasts_updates_and_goes_only_to_the_question_that_was_shown
 
 
 def test_a_chain_is_followed_by_links_and_its_approvals_are_given_or_declined(user, page):
-    waits = {"after": "draft", "approval": True}
-    user.apply(
-        {
-            "draft": daily(),
-            "post": waits | {"command": "touch posted"},
-            "mail": waits | {"command": "touch mailed"},
-        }
-    )
+    waits = {"after": "draft", "approval": True, "command": "echo $HEARTBEAT_JOB >> sent"}
+    user.apply({"draft": daily(), "mail": waits, "post": waits})
     upstream = user.run("draft").run_id
     eventually(lambda: all(user.folder(name).hold.exists() for name in ("post", "mail")))
     page.reload()
-    expect(row(page, "draft").locator(".chain")).to_have_text(re.compile("followed by .+, .+"))
-    expect(page.locator(".question")).to_have_count(2)
-    press(page, "Decline mail")
-    expect(page.locator("#toast")).to_have_text("Declined. mail skips this one.")
-    row(page, "draft").get_by_role("link", name="post").click()
+    expect(row(page, "draft").locator(".chain")).to_have_text("followed by mail, post")
+    first, second = page.locator(".question h2 a").all_inner_texts()
+    with in_no_time(page):
+        press(page, f"Decline {first}")
+        expect(page.locator("#toast")).to_have_text(f"Declined. {first} skips this one.")
+        # It has slid under the pointer, where the rest of a double click would meet it.
+        expect(page.get_by_role("button", name=f"Decline {second}")).to_be_disabled()
+    row(page, "draft").get_by_role("link", name=second).click()
     expect(page.locator("#heading .chain")).to_have_text("follows draft")
-    press(page, "Approve post")
+    press(page, f"Approve {second}")
     expect(page.locator("h1 .state")).to_have_text("OK")
-    assert [path.name for path in user.work.glob("*ed")] == ["posted"]
-    assert user.status("mail")["state"] == "SKIP"
+    assert ((user.work / "sent").read_text(), user.status(first)["state"]) == (
+        f"{second}\n",
+        "SKIP",
+    )
 
-    page.goto("jobs/post/runs/latest")
+    page.goto(f"jobs/{second}/runs/latest")
     follow(page, f"run {upstream}")
     expect(page.locator("h1")).to_contain_text("draft")
 
