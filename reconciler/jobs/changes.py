@@ -142,12 +142,6 @@ def may_have_lines(file: Difference) -> bool:
 def plan_undo(run: ChangedRun, paths: Sequence[str] = (), *, unsure: bool = False) -> UndoPlan:
     """`paths` are as `diff` names them, or as seen from the current folder."""
     with _opened(run) as archive:
-        # A folder that a run itself removed has no files in the archive, and is to come back.
-        if not (run.changed.in_worktree or os.path.isdir(run.changed.root)) and archive.stamps():
-            raise CannotProceed(
-                f"The run worked in {run.changed.root}, which has gone since. If it was moved or "
-                "is on another disk, put it back there. If it was deleted, make it again."
-            )
         names = [_name(run, _changes(run, archive), path) for path in paths]
         return _plan(run, archive, names, unsure)
 
@@ -184,6 +178,12 @@ def _job_in(folder: JobFolder) -> AppliedJob:
 
 
 def _plan(run: ChangedRun, archive: Archive, names: Sequence[str], unsure: bool) -> UndoPlan:
+    # A folder that a run itself removed has no files in the archive, and is to come back.
+    if not (run.changed.in_worktree or os.path.isdir(run.changed.root)) and archive.stamps():
+        raise CannotProceed(
+            f"The run worked in {run.changed.root}, which has gone since. If it was moved or "
+            "is on another disk, put it back there. If it was deleted, make it again."
+        )
     planned = _restoration(run, archive, names, unsure)
     restores = _masked(run, differences(sorted(planned.steps), archive.contents))
     return UndoPlan(run, restores, _masked_left(run, planned.left), planned.steps, names, unsure)

@@ -49,7 +49,7 @@ def pause_job(name: str) -> Response:
 @in_turn
 def resume_job(name: str) -> Response:
     job = _job(name)
-    if (hold := load_hold(job.folder)) and hold.awaits_answer:
+    if (hold := load_hold(job.folder)) and hold.awaits_answer and not hold.paused_at:
         raise CannotProceed(f"{name} has asked something since, which resuming would decline.")
     resume(*job, time.time())
     return _answer(f"Resumed {name}.")

@@ -23,7 +23,7 @@ from reconciler.jobs.changes import (
 from reconciler.jobs.lookup import folder_named
 from reconciler.ui.diffs import FILES_A_PAGE, ShownFile, one_file, page_of_files
 from reconciler.ui.scope import in_turn, scope
-from reconciler.views.changes import no_changes, undo_limits
+from reconciler.views.changes import called_off_in_words, no_changes, undo_limits
 from runner.model import Record
 from runner.snapshots import Why
 from runner.store import JobFolder
@@ -91,7 +91,8 @@ def undo(name: str, run_id: str, number: int | None = None) -> Response | tuple[
 @pages.get(f"{_RUN}/undone/<key>")
 def undone(name: str, run_id: str, key: str) -> str:
     outcome = _OUTCOMES.get(key) or abort(404)
-    return render_template("undone.html", name=name, run_id=run_id, undone=outcome)
+    notes = called_off_in_words(outcome)
+    return render_template("undone.html", name=name, run_id=run_id, undone=outcome, notes=notes)
 
 
 def _run(name: str, run_id: str) -> ChangedRun:

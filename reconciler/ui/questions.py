@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from reconciler.jobs.status import JobStatus
 from runner.model import Hold, HoldKind, JobState, answer_in
-from runner.store import load_queue, read_text
+from runner.store import JobFolder, load_queue, read_text
 
 
 class Question(NamedTuple):
@@ -23,11 +23,13 @@ def open_questions(statuses: list[JobStatus]) -> list[Question]:
     found = [
         Question(status.job, hold, read_text(status.folder.run(hold.run_id or "").report))
         for status in statuses
-        if status.state == JobState.WAITING and (hold := status.hold) and not _is_answered(status)
+        if status.state == JobState.WAITING
+        and (hold := status.hold)
+        and not _is_answered(status.folder, hold)
     ]
     return sorted(found, key=lambda question: question.hold.since)
 
 
-def _is_answered(status: JobStatus) -> bool:
-    answer = answer_in(load_queue(status.folder))
-    return answer is not None and answer.hold == status.hold
+def _is_answered(folder: JobFolder, hold: Hold) -> bool:
+    answer = answer_in(load_queue(folder))
+    return answer is not None and answer.hold.run_id == hold.run_id

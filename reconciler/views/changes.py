@@ -142,7 +142,7 @@ def undone_lines(plan: UndoPlan, undone: Undone) -> Iterator[str]:
     left = f", and left {len(undone.left):,} alone" if undone.left else ""
     text = f"Restored {counted(len(undone.restored), 'file')}{left}."
     yield from ("", styled(text, "warning" if left else "OK", bold=True))
-    yield from _called_off(undone)
+    yield from called_off_in_words(undone)
     if undone.record:
         yield _way_back(plan.run, undone.record)
 
@@ -163,11 +163,11 @@ def undo_json(plan: UndoPlan, undone: Undone | None) -> dict[str, Any]:
         "undo_id": undone.record.id if undone and undone.record else None,
         "files": list(map(file_json, restores)),
         "left": [{"path": each.path, "why": each.why, "text": _why(each)} for each in left],
-        "warnings": [*undo_limits(plan.run), *(_called_off(undone) if undone else ())],
+        "warnings": [*undo_limits(plan.run), *(called_off_in_words(undone) if undone else ())],
     }
 
 
-def _called_off(undone: Undone) -> list[str]:
+def called_off_in_words(undone: Undone) -> list[str]:
     return [
         f"{name} was waiting to follow that run, and now will not." for name in undone.called_off
     ]

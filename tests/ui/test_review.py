@@ -175,6 +175,7 @@ def test_a_button_from_an_older_page_settles_no_question(user, served):
         return served.ask(f"{served.root}jobs/a/{path}", "POST", body, **own).text
 
     assert "would decline" in post("resume")
+    assert [post("pause"), post("resume")] == ["Paused a.", "Resumed a."]
     assert "nothing would read" in post(f"questions/{asked}/decline", "text=but")
     assert user.status("a")["state"] == "WAITING"
     user.heartbeats("resume", "a")
