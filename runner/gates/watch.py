@@ -1,38 +1,28 @@
 """`watch` and `watch_command`: what is new since the last OK run."""
 
 import contextlib
-import errno
-import hashlib
 import json
 import os
-import threading
-import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cache
-from typing import Any, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any
 
-from problems import Problem
 from runner.gates import files
-from runner.gates.patterns import MissingFolder, names_nothing, split_pattern
+from runner.gates.scanner import Scanner, respelled
 from runner.gates.seen import NO_OUTPUT, Echo, Handed, HandedFile, Seen, load_seen, save_seen
+from runner.gates.watched_output import output_and_digest, output_changes
 from runner.model.causes import Cause, Word
 from runner.model.endings import cut_short
-from runner.model.text import counted, duration, one_line
+from runner.model.text import counted, one_line
 from runner.model.verdict import Halt, Verdict, fail, skip
-from runner.process.capture import Capture
 from runner.process.run import Run
-from runner.process.supervision import POLL_SECONDS
 from runner.store.files import MISSHAPEN, TooNew
 from runner.store.records import load_record
-from runner.store.secrets import MASK
 
-OUTPUT_BYTES = 2**20
 ECHOES_TOLERATED = 3
 SETTLING_ROUNDS = 3
 KNOWN_FILE_HELD, NEW_FILE_HELD = 3600, 86400
 """Seconds after which a file that never rests is taken for a log, and no longer for a copy."""
-T = TypeVar("T")
 
 
 class Watch:
@@ -53,16 +43,23 @@ class Watch:
             from runner.gates.unfinished import with_outcome
 
             self._before = with_outcome(run.folder, self._before)
-        self._slips: list[Problem] = []
+        self._scanner = Scanner(run, self._before)
         self._held: list[str] = []
         self._is_copy_under_way = False
-        found = self._in_time(self._check_patterns) if run.job.watch else {}
-        mounts = self._in_time(self._check_mounts) if run.job.watch else ()
-        marks = self._look(self._before.files)
+        found = self._scanner.in_time(self._scanner.check_patterns) if run.job.watch else {}
+        mounts = self._scanner.in_time(self._scanner.check_mounts) if run.job.watch else ()
+        marks = self._scanner.look(self._before.files)
         if marks.keys() != self._before.files.keys():
-            known = self._in_time(lambda: _respelled(run.job.workdir, self._before.files, marks))
+            known = self._scanner.in_time(
+                lambda: respelled(run.job.workdir, self._before.files, marks)
+            )
             self._before = self._before._replace(files=known)
-        self._now = Seen(marks, *self._ask(command_timeout), found=found, mounts=mounts)
+        self._now = Seen(
+            marks,
+            *output_and_digest(run, self._before, command_timeout),
+            found=found,
+            mounts=mounts,
+        )
         self._news = files.changed(self._before.files, marks)
 
     def changes(self, *, force: bool) -> dict[str, Any]:
@@ -79,14 +76,14 @@ class Watch:
         if self._news or (unfinished and job.watch):
             found["changed_files"] = self._news
         if job.watch_command and (now.digest != before.digest or unfinished):
-            found |= self._output_changes()
+            found |= output_changes(self._run.secrets, before, now)
         found |= unfinished
         if settles and (verdict := self._reason_to_wait(found)):
             self._save(before._replace(restless=now.restless, found=now.found))
             raise Halt(verdict)
         if found and now.restless:
             found["still_being_written"] = sorted(now.restless)
-        for slip in self._slips:
+        for slip in self._scanner.slips:
             self._run.note(slip.cause)
         return found
 
@@ -94,7 +91,7 @@ class Watch:
         """If "nothing new" would mislead."""
         if self._held:
             return self._unsettled()
-        return skip(Cause.NO_MATCH, *self._slips[0]) if self._slips else None
+        return skip(Cause.NO_MATCH, *self._scanner.slips[0]) if self._scanner.slips else None
 
     def follow_work(self, changes: Mapping[str, Any], *, force: bool) -> None:
         """What the run is given is written down first, since it may be killed."""
@@ -109,14 +106,14 @@ class Watch:
         self._save(self._before._replace(handed=handed, restless=now.restless, found=now.found))
         self._edits = OwnEdits(run.job.workdir, now.files, self._news)
         if run.job.watch and run.job.command is None:
-            self._in_time(self._edits.read_ahead)
+            self._scanner.in_time(self._edits.read_ahead)
             run.on_action = self._edits.on_action
 
     def accept_own_work(self) -> None:
         """Files that are as the agent wrote them, or are those it was given, renamed."""
         known = dict(self._now.files)
         try:
-            after = self._look(known)
+            after = self._scanner.look(known)
         except Halt:
             return
         gone = known.keys() - after.keys()
@@ -169,7 +166,7 @@ class Watch:
 
     def _has_worked_on_news(self) -> bool:
         folder = self._run.folder
-        for run in map(folder.run, os.listdir(folder.runs) if folder.runs.is_dir() else ()):
+        for run in map(folder.run, folder.kept_run_ids()):
             with contextlib.suppress(OSError, *MISSHAPEN):
                 told, record = json.loads(run.changes.read_bytes()), load_record(run)
                 if told.keys() - {"precheck_output"} and record and record.word == Word.OK:
@@ -192,7 +189,7 @@ class Watch:
         marks, restless = self._now.files, self._news
         for _ in range(SETTLING_ROUNDS):
             settling.wait_for(restless, briefly=logs)
-            marks = self._look(marks)
+            marks = self._scanner.look(marks)
             self._news = files.changed(before.files, marks)
             restless = [name for name in self._news if not settling.has_rested(name)]
             if logs.issuperset(restless) or not settling.has_time:
@@ -234,20 +231,6 @@ class Watch:
     def _unsettled(self) -> Verdict:
         return skip(Cause.UNSETTLED, f"still being written: {self._named(self._held)}")
 
-    def _output_changes(self) -> dict[str, Any]:
-        secrets = self._run.secrets
-        output = secrets.unseal(self._now.output)
-        old, new = secrets.unseal(self._before.output).splitlines(), output.splitlines()
-        if MASK in self._before.output:
-            # 0.1.0 stored its lines masked.
-            unmasked = {secrets.redact(line): line for line in new}
-            old = [unmasked.get(line, line) for line in old]
-        return {
-            "watch_command_output": output,
-            "watch_command_new_lines": _without(new, old),
-            "watch_command_gone_lines": _without(old, new),
-        }
-
     def _unfinished(self) -> dict[str, Any]:
         job, left, found = self._run.job, self._before.unfinished, dict[str, Any]()
         if left.files:
@@ -255,7 +238,7 @@ class Watch:
 
             bases = filter(None, self._now.found.values())
             roots = [job.workdir, *(os.path.join(job.workdir, base) for base in bases), *job.read]
-            places = self._in_time(
+            places = self._scanner.in_time(
                 lambda: whereabouts(job.workdir, roots, left.files, self._before.files)
             )
             pairs = dict.fromkeys((file.name, now) for file, now in places.items())
@@ -284,141 +267,9 @@ class Watch:
         more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
         return one_line(self._run.secrets.redact(min(names)), 100) + more
 
-    def _check_patterns(self) -> dict[str, str]:
-        """A folder that has gone is a failure, or all in it would be new when it is back."""
-        workdir, found = self._run.job.workdir, {}
-        for pattern in self._run.job.watch:
-            earlier = self._before.found.get(pattern)
-            if earlier and not os.path.exists(os.path.join(workdir, earlier)):
-                raise MissingFolder(os.path.join(workdir, earlier))
-            base, rest = split_pattern(workdir, pattern)
-            if earlier is None and (slip := names_nothing(workdir, pattern)):
-                if any(name.startswith(f"{pattern}/") for name in self._before.files):
-                    raise MissingFolder(os.path.join(workdir, pattern))
-                self._slips.append(slip)
-            else:
-                found[pattern] = base if rest else ""
-        return found
-
-    def _check_mounts(self) -> tuple[str, ...]:
-        job, mounts = self._run.job, set()
-        for pattern in job.watch:
-            base, rest = split_pattern(job.workdir, pattern)
-            path = os.path.join(job.workdir, base if rest else os.path.dirname(base))
-            if os.path.ismount(folder := os.path.realpath(path)):
-                mounts.add(folder)
-            elif folder in self._before.mounts and not os.listdir(folder):
-                text = f"watch: the drive at {folder} is not mounted"
-                raise Halt(fail(Cause.GATE, text, "mount it, or correct `watch`"))
-        return tuple(sorted(mounts))
-
-    def _look(self, known: files.Fingerprints) -> files.Fingerprints:
-        job = self._run.job
-
-        def scan() -> files.Fingerprints:
-            marks = files.fingerprints(job.workdir, job.watch, known)
-            if marks != known:
-                _refuse_dead_links(job.workdir, known.keys() - marks.keys())
-            return marks
-
-        return self._in_time(scan) if job.watch else {}
-
-    def _in_time(self, read: Callable[[], T]) -> T:
-        """In a thread, since nothing can interrupt a call to a network drive that has gone."""
-        job, answer = self._run.job, list[T | Exception]()
-
-        def attempt() -> None:
-            try:
-                answer.append(read())
-            except Exception as error:
-                answer.append(error)
-
-        thread = threading.Thread(target=attempt, daemon=True)
-        deadline = time.monotonic() + self._run.time_left
-        thread.start()
-        while not answer:
-            if reason := self._run.interruption():
-                raise Halt(cut_short("watch", reason, job.timeout))
-            if time.monotonic() > deadline:
-                fix = "is a drive not answering? Else narrow `watch`, or raise `timeout`"
-                raise Halt(
-                    fail(Cause.GATE, f"watch timed out after {duration(job.timeout)}; {fix}")
-                )
-            thread.join(POLL_SECONDS)
-        if isinstance(answer[0], Exception):
-            raise _explained(answer[0])
-        return answer[0]
-
-    def _ask(self, timeout: float) -> tuple[str, str]:
-        command, digest = self._run.job.watch_command, hashlib.sha256()
-        if command is None:
-            return "", NO_OUTPUT
-        output = Capture(OUTPUT_BYTES)
-
-        def take(lines: bytes) -> None:
-            digest.update(lines)
-            output.add(lines)
-
-        finished = self._run.execute("watch_command", command, timeout, listener=take)
-        if finished.code:
-            raise Halt(fail(Cause.GATE, finished.complaint("watch_command"), "it must exit 0"))
-        if digest.hexdigest() == self._before.digest and MASK not in self._before.output:
-            return self._before.output, self._before.digest
-        return self._run.secrets.seal(output.text), digest.hexdigest()
-
-
-def _respelled(
-    workdir: str, known: files.Fingerprints, marks: files.Fingerprints
-) -> files.Fingerprints:
-    """A pattern that was edited may give a known file another name."""
-    real_folder = cache(lambda folder: os.path.realpath(os.path.join(workdir, folder)))
-
-    def place(name: str) -> tuple[str, str]:
-        return real_folder(os.path.dirname(name)), os.path.basename(name)
-
-    gone = {place(name): name for name in known.keys() - marks.keys()}
-    new = marks.keys() - known.keys() if gone else ()
-    names = {gone[place(name)]: name for name in new if place(name) in gone}
-    return {names.get(name, name): mark for name, mark in known.items()}
-
-
-def _refuse_dead_links(workdir: str, gone: Iterable[str]) -> None:
-    """The files of a linked folder on a drive that is unplugged have not been removed."""
-    for folder in {os.path.dirname(name) for name in gone}:
-        path = os.path.join(workdir, folder)
-        while not os.path.lexists(path) and path != os.path.dirname(path):
-            path = os.path.dirname(path)
-        if not os.path.exists(path):
-            raise MissingFolder(os.path.realpath(path))
-
-
-def _explained(error: Exception) -> Exception:
-    if isinstance(error, MissingFolder):
-        problem, fix = f"the folder {error} does not exist", "create it, or correct `watch`"
-    elif isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
-        length, start = len(str(error.filename)), one_line(str(error.filename), 100)
-        problem = f"a path of {length:,} characters is more than the system can open: {start}"
-        fix = "flatten that folder, or narrow `watch`"
-    elif isinstance(error, OSError):
-        problem = f"cannot read {error.filename}: {error.strerror}"
-        fix = "narrow `watch` or allow it"
-    else:
-        return error
-    return Halt(fail(Cause.GATE, f"watch: {problem}", fix))
-
 
 def _size(workdir: str, name: str) -> int:
     try:
         return os.path.getsize(os.path.join(workdir, name))
     except OSError:
         return 0
-
-
-def _without(lines: list[str], others: list[str]) -> list[str]:
-    """A line that comes once more than it did is new."""
-    known, left = Counter(others), []
-    for line in lines:
-        known[line] -= 1
-        if known[line] < 0:
-            left.append(line)
-    return left
