@@ -178,7 +178,7 @@ def test_a_lost_state_file_neither_repeats_a_slot_nor_skips_one(user, damage):
 
 def test_a_line_about_missed_slots_does_not_pass_for_the_run_that_was_to_follow(user):
     slots = hourly(user, 3)
-    with mock.patch("runner.wake.serve._run", side_effect=SystemExit), pytest.raises(SystemExit):
+    with mock.patch("runner.wake.serve.perform", side_effect=SystemExit), pytest.raises(SystemExit):
         user.wake("job", slots[2])
     assert words(user.lines("job")) == ["SKIP"]
     assert user.wake("job", slots[2] + 1)[-1].word == "OK"
