@@ -27,6 +27,9 @@ def command(name: str, run_id: str | None, stat: bool, file: Path | None, as_jso
         say(no_changes(name, run_id))
     else:
         diffs, undo = file_diffs(run), undo_of(run)
-        say(*heading(run), *([styled(f"since undone by {undo.id}", dim=True)] if undo else []), "")
+        undone = (
+            [styled(f"since undone, in whole or in part, by {undo.id}", dim=True)] if undo else []
+        )
+        say(*heading(run), *undone, "")
         for lines in [stat_lines(list(diffs))] if stat else map(diff_lines, diffs):
             say_all(lines)

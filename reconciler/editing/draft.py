@@ -13,7 +13,7 @@ from reconciler.editing.splice import Jobs, Source, add_jobs, add_setting, job_l
 from reconciler.errors import CannotProceed
 from runner.model import Job
 
-_ANY_JOB = {"every": "1h", "prompt": "Nothing.", "hosts": "all"}
+_ANY_JOB = {"every": "1h", "hosts": "all"}
 
 
 class Draft(NamedTuple):
@@ -57,7 +57,8 @@ class Draft(NamedTuple):
 
     def inherited(self, name: str, **fields: Any) -> Job:
         """What the file's defaults would make of a new job with only these fields."""
-        return self.with_job(name, _ANY_JOB | fields).config().jobs[name]
+        task = {} if "command" in fields else {"prompt": "Nothing."}
+        return self.with_job(name, _ANY_JOB | task | fields).config().jobs[name]
 
     def lines_of(self, name: str) -> list[str]:
         return job_lines(self.data, name, self.path)

@@ -134,7 +134,7 @@ def _declared(installed: Installed, other: Installed) -> dict[Field, Any]:
         budget, env = keys.pop("budget")._asdict(), keys.pop("env")
         fields |= {Field(Part.KEY, n, _KEYS[n]): value for n, value in keys.items() if n in _KEYS}
         fields[Field(Part.KEY, "chat.api", CHAT_KEYS["api"])] = job.chat_api
-        fields[Field(Part.KEY, "followers")] = job.followers
+        fields[Field(Part.KEY, "followed by")] = job.followers
         fields |= {Field(Part.BUDGET, n, BUDGET_KEYS[n]): limit for n, limit in budget.items()}
         for period, limit in (("day", job.shared_day), ("month", job.shared_month)):
             fields[Field(Part.BUDGET, f"{period} of all jobs", BUDGET_KEYS[period])] = limit

@@ -74,6 +74,8 @@ class Role(Enum):
     """Looks for work before a run."""
     HOLD = auto()
     """A gate that only holds runs back."""
+    MANNER = auto()
+    """Otherwise alters whether, where or by what a run is done, or what counts as done."""
 
 
 _ALL = frozenset(WorkerKind)
@@ -154,20 +156,20 @@ JOB_KEYS = {
     "at": Key(Type.TIMES, "Times of day, such as 07:00 or 7am.", Role.WHEN),
     "cron": Key(Type.CRON, "Five cron fields, or a name such as @daily.", Role.WHEN),
     "once": Key(Type.MOMENT, "One date and time.", Role.WHEN),
-    "days": _optional(Type.DAYS, "Days of the week, such as weekdays or mon-fri."),
-    "active_hours": _optional(Type.HOURS, "When runs may start, such as 08:00-22:00."),
-    "timezone": _optional(Type.ZONE, "The job's own IANA zone."),
-    "jitter": _optional(Type.DURATION, "A random delay of up to this long."),
-    "until": _optional(Type.END, "A date, or a duration from the first apply."),
+    "days": _optional(Type.DAYS, "Days of the week, such as weekdays or mon-fri.", Role.MANNER),
+    "active_hours": _optional(Type.HOURS, "When runs may start, such as 08:00-22:00.", Role.MANNER),
+    "timezone": _optional(Type.ZONE, "The job's own IANA zone.", Role.MANNER),
+    "jitter": _optional(Type.DURATION, "A random delay of up to this long.", Role.MANNER),
+    "until": _optional(Type.END, "A date, or a duration from the first apply.", Role.MANNER),
     "catch_up": Key(
         Type.DURATION_OR_BOOLEAN, "Whether a missed slot runs late, or by how much at most."
     ),
     "wake": Key(Type.BOOLEAN, "Whether to wake the computer, where it can."),
     "enabled": Key(Type.BOOLEAN, "False keeps the entry, switched off."),
     "after": _optional(
-        Type.LINE, "A job of this file. This one runs each time that it has worked."
+        Type.LINE, "A job of this file. This one runs each time that it has worked.", Role.MANNER
     ),
-    "approval": Key(Type.BOOLEAN, "Whether each run waits for `heartbeats answer`."),
+    "approval": Key(Type.BOOLEAN, "Whether each run waits for `heartbeats answer`.", Role.MANNER),
     "hosts": Key(Type.HOSTS, "The host names or systems that get this job."),
     "overrides": Key(Type.OVERRIDES, "Values for one host or system."),
     "prompt": Key(Type.PROSE, "What the agent is asked to do.", Role.WHAT),
@@ -175,14 +177,17 @@ JOB_KEYS = {
     "skill": Key(Type.SKILL, "A /skill with any arguments, or a playbook's path.", Role.WHAT),
     "checklist": Key(Type.PATH, "A file to work through, which the agent may edit.", Role.WHAT),
     "command": Key(Type.COMMAND, "A shell line or an argument list, with no agent.", Role.WHAT),
-    "agent": _choice("claude codex", "The agent that does the work.", workers=_AGENTS),
-    "tmux": _optional(Type.LINE, "The tmux target whose agent gets the prompt."),
+    "agent": _choice(
+        "claude codex", "The agent that does the work.", role=Role.MANNER, workers=_AGENTS
+    ),
+    "tmux": _optional(Type.LINE, "The tmux target whose agent gets the prompt.", Role.MANNER),
     "workdir": Key(Type.PATH, "The folder that the job runs in."),
     "env": Key(Type.ENV, "Extra environment variables.", combine=Combine.BY_NAME, private=True),
     "path": _optional(Type.SEARCH_PATH, "The folders of PATH."),
     "wrap": _optional(
         Type.PREFIX,
         "A command to put in front of the job's own.",
+        Role.MANNER,
         workers=_AGENTS | {WorkerKind.COMMAND},
     ),
     "claude": _optional(Type.PROGRAM, "The name or path of the Claude Code CLI.", workers=_CLAUDE),
@@ -238,12 +243,15 @@ JOB_KEYS = {
     "worktree": _optional(
         Type.REF_OR_BOOLEAN,
         "True, or a ref such as origin/main: work on a new branch, in a fresh git worktree.",
+        Role.MANNER,
         workers=_ALL - {WorkerKind.TMUX},
     ),
-    "verify": _optional(Type.COMMAND, "A command that must also succeed for OK."),
+    "verify": _optional(Type.COMMAND, "A command that must also succeed for OK.", Role.MANNER),
     **_only(
         WorkerKind.COMMAND,
-        receipt=_choice("optional required", "Whether a command must leave a receipt."),
+        receipt=_choice(
+            "optional required", "Whether a command must leave a receipt.", role=Role.MANNER
+        ),
     ),
     "notify": _optional(Type.URLS, "Apprise URLs that get notices.", private=True),
     "notify_command": _optional(Type.COMMAND, "A command that gets notices.", private=True),

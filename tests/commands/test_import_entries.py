@@ -72,6 +72,17 @@ def test_the_files_defaults_do_not_move_or_gate_an_old_job(user):
     assert user.file.read_text().startswith(before.removesuffix(" {}\n"))
 
 
+def test_the_files_defaults_do_not_change_how_an_old_job_works(user):
+    defaults = {"approval": True, "worktree": True, "receipt": "required", "agent": "codex"}
+    user.write({}, defaults=defaults)
+    crontab(user, BACKUP)
+    claude_job(user, "digest")
+    imported(user)
+    for job in load(user.file).jobs.values():
+        assert (job.approval, job.worktree, job.receipt) == (False, None, "optional")
+    assert [job.worker for job in load(user.file).jobs.values()].count("claude") == 1
+
+
 def test_two_old_jobs_of_one_name_both_come_once(user):
     claude_job(user, "backup")
     crontab(user, BACKUP)

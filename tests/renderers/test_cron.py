@@ -149,7 +149,7 @@ def test_an_entry_fires_by_itself_with_exact_arguments_whatever_the_users_shell(
 
 def just_before_the_clocks_go_back():
     """Slow enough for a busy machine: cron takes a lag of five minutes for a clock change."""
-    first_pass = datetime.fromisoformat("2030-10-27T02:55+02:00").timestamp()
+    first_pass = datetime.fromisoformat("2030-10-27T02:35+02:00").timestamp()
     return {"CRON_FAKETIME": f"{first_pass - time.time():+.0f} x120"}
 
 
@@ -160,7 +160,7 @@ def test_only_an_entry_with_second_pass_wakes_fires_again_in_a_repeated_hour(tmp
     once = probe_entry(tmp_path, "test-once", wakes=wakes)
     end = probe_entry(tmp_path, "test-end", wakes=(Pattern((14,)),))
     install(scheduler_named("cron"), both, once, end)
-    wait_for(lambda: trace(both, "finished").exists() and trace(end, "finished").exists(), 20)
+    wait_for(lambda: trace(both, "finished").exists() and trace(end, "finished").exists(), 40)
     assert not trace(once, "started").exists()
 
 

@@ -27,16 +27,11 @@ from reconciler.planning.actual import readable_job
 from reconciler.planning.plan import make_plan
 from reconciler.words import short_path
 from renderers.scheduler import SchedulerError
-from runner.model import Job, one_line
-from runner.model.keys import GATES, JOB_KEYS
+from runner.model import Job, Schedule, WorkerKind, one_line
+from runner.model.keys import JOB_KEYS, Role
 from runner.store import readable_index
 
 _IMPORTED = "Imported from "
-_NOT_INHERITED = (
-    *("days", "active_hours", "timezone", "jitter", "until", "tmux", "wrap", "verify"),
-    *GATES,
-)
-"""From `defaults`, these would change when or how an old job runs."""
 
 
 class ImportAction(StrEnum):
@@ -157,12 +152,13 @@ def _tried(draft: Draft, found: Found, name: str, secrets: Withheld) -> tuple[Dr
             after = draft.with_setting(
                 "secrets", portable_path(str(config_folder() / "secrets.env"))
             )
-        inherited = after.inherited(name)
+        worker = WorkerKind.COMMAND if "command" in fields else WorkerKind.CLAUDE
+        inherited = after.inherited(name, **({"command": "true"} if "command" in fields else {}))
         if doubtful and inherited.secrets:
             names = secrets.references(name, doubtful, inherited.secrets)
             withheld = list(names.values())
             fields = fields | {"env": fields["env"] | {v: f"${{{n}}}" for v, n in names.items()}}
-        fields = _taken_back(inherited) | fields | {"description": found.description}
+        fields = _taken_back(inherited, worker) | fields | {"description": found.description}
         if name in (trial := after.with_job(name, _in_order(fields))).config().elsewhere:
             fields["hosts"] = "all"
             trial = after.with_job(name, _in_order(fields))
@@ -182,9 +178,17 @@ def _tried(draft: Draft, found: Found, name: str, secrets: Withheld) -> tuple[Dr
     )
 
 
-def _taken_back(inherited: Job) -> dict[str, Any]:
+def _taken_back(inherited: Job, worker: WorkerKind) -> dict[str, Any]:
+    """The defaults that would change when or how an old job runs."""
     values = inherited._asdict() | inherited.schedule._asdict()
-    return {key: "local" if key == "timezone" else None for key in _NOT_INHERITED if values[key]}
+    plain = Job._field_defaults | Schedule._field_defaults
+    return {
+        name: "local" if name == "timezone" else None if key.optional else plain[name]
+        for name, key in JOB_KEYS.items()
+        if key.role in (Role.GATE, Role.HOLD, Role.MANNER)
+        and worker in key.workers
+        and values[name] != plain[name]
+    }
 
 
 def _in_order(fields: Mapping[str, Any]) -> dict[str, Any]:
