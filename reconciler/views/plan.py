@@ -91,14 +91,26 @@ def applied_summary(plan: Plan, pending: set[str], proof: Sequence[Finding]) -> 
         if after and after.applied and not (before and before.scheduler == after.scheduler)
         if after.job not in pending
     ]
-    if arrived and is_fine:
+    # Advice is given when it first holds. After that it is for `doctor` to repeat.
+    if arrived and all(job.scheduler != plan.scheduler for job in plan.old_index.jobs.values()):
         for advice in scheduler_named(plan.scheduler).advice():
             yield Sentence(f"{advice.as_sentences()}.", "warning")
-        if any(reaches_nobody(a.applied) for _, _, a in plan.changes if a and a.applied):
-            text = str(NOBODY_IS_TOLD)
-            yield Sentence(f"{text[0].upper()}{text[1:]}.", "warning")
+    if _is_first_to_reach_nobody(plan, done):
+        text = str(NOBODY_IS_TOLD)
+        yield Sentence(f"{text[0].upper()}{text[1:]}.", "warning")
+    if arrived and is_fine:
         text = f"Try one now with `heartbeats run {arrived[0]}`, then see `heartbeats status`."
         yield Sentence(text)
+
+
+def _is_first_to_reach_nobody(plan: Plan, done: Sequence[Change]) -> bool:
+    def has_one(jobs: Iterable[Installed | None]) -> bool:
+        return any(reaches_nobody(job.applied) for job in jobs if job and job.applied)
+
+    changed = {change.job for change in plan.changes}
+    kept = (installed for job, installed in plan.desired.items() if job not in changed)
+    before = [*kept, *(change.before for change in plan.changes)]
+    return has_one(change.after for change in done) and not has_one(before)
 
 
 def plan_json(plan: Plan, *, verbose: bool = False) -> dict[str, Any]:

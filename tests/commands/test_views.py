@@ -187,10 +187,23 @@ def test_a_protected_folder_is_named_and_lab_only_where_there_is_one(user):
     assert re.search("nor edit (lab and archive|archive and lab)", user.heartbeats("plan"))
 
 
-def test_apply_says_when_a_failure_would_reach_nobody(user):
+def test_apply_says_when_a_failure_would_first_reach_nobody(user):
+    told = JOB | {"notify_command": "cat"}
     assert "no desktop" not in user.apply({"a": JOB})
     (user.bin / "notify-send").unlink()
-    assert "no desktop" in user.apply({"a": JOB, "b": JOB})
+    assert "no desktop" not in user.apply({"a": told})
+    assert "no desktop" in user.apply({"a": told, "b": JOB})
+    assert "no desktop" not in user.apply({"a": told, "b": JOB, "c": JOB})
+    assert "no desktop" not in user.apply({"a": told})
+    assert "no desktop" in user.apply({"a": JOB})
+
+
+def test_apply_gives_the_schedulers_advice_only_with_its_first_job(user):
+    assert user.apply({"a": JOB}).count("Jobs fire only") == 1
+    assert "Jobs fire only" not in user.apply({"a": JOB, "b": JOB})
+    assert "Jobs fire only" not in user.apply({"c": JOB | {"command": "echo other"}})
+    user.heartbeats("destroy", "--yes")
+    assert "Jobs fire only" in user.apply()
 
 
 def test_errors_are_folded_between_words(user):
