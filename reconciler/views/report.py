@@ -1,6 +1,6 @@
 """The report, in short lines with no columns, so that it reads well on a phone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
@@ -19,10 +19,13 @@ _COUNTED = (Mark.WORKED, Mark.FAILED, Mark.MISSED, Mark.SKIPPED, Mark.QUIET)
 def report_lines(jobs: Sequence[Activity], since: float, now: float) -> Iterator[str]:
     today = date.fromtimestamp(now)
     yield styled(f"Since {moment_in_words(datetime.fromtimestamp(since), today)}", dim=True)
-    needs = [(each.job, need) for each in jobs if each.status and (need := _need(each.status))]
+    needs = defaultdict[str, list[str]](list)
+    for each in jobs:
+        if each.status and (need := _need(each.status)):
+            needs[need].append(each.job)
     yield from ("", styled("Needs you" if needs else "Nothing needs you.", bold=True))
-    for job, need in needs:
-        yield from folded("- ", f"{job}: {need}", "warning")
+    for need, names in needs.items():
+        yield from folded("- ", f"{listed(names, len(names))}: {need}", "warning")
     busy = [each for each in jobs if each.marks.keys() - {Mark.QUIET}]
     for each in busy:
         yield from ("", *_job_lines(each, today))

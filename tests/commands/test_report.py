@@ -51,6 +51,15 @@ def test_a_report_leads_with_what_needs_you_and_counts_removed_jobs(user, jobs):
     assert user.json("report", "--since", "0s")["cost"] == 0
 
 
+def test_jobs_that_need_the_same_share_a_line(user):
+    user.apply({name: daily("true", notify_on="always", notify_command="exit 1") for name in "ab"})
+    user.run("a")
+    user.run("b")
+    report = user.heartbeats("report")
+    assert "- a and b: 1 notice not delivered yet" in report
+    assert report.count("not delivered") == 1
+
+
 @pytest.mark.parametrize(("since", "said"), [("7", "no unit"), ("2090-01-01 00:00", "not come")])
 def test_a_bad_since_is_explained(user, since, said):
     assert said in user.heartbeats("report", "--since", since, code=2)
