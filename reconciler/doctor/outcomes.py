@@ -7,7 +7,7 @@ from reconciler.jobs.announce import send_test
 from reconciler.jobs.status import JobStatus
 from reconciler.planning.checks import NOBODY_IS_TOLD, reaches_nobody
 from renderers import scheduler_named
-from runner.model import Applied, Finding, JobState, Level, failing, passing, warning
+from runner.model import Applied, Cause, Finding, JobState, Level, failing, passing, warning
 
 _CHECK_THE_CHANNEL = (
     "correct the channel or its secret, and try it with `heartbeats doctor --notify`"
@@ -37,7 +37,7 @@ def _trouble(status: JobStatus) -> Finding | None:
         case JobState.FAIL if record:
             text = f"the last run failed, at {record.time[:16]}: {reason or record.summary}"
             return failing(text, f"remove that cause; a good {again} then clears this")
-        case JobState.SKIP if record:
+        case JobState.SKIP if record and record.cause != Cause.DECLINED:
             text = f"the last run was skipped, at {record.time[:16]}: {record.summary}"
             return warning(text, f"if that is not meant, remove the cause and try {again}")
     return None

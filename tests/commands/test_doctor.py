@@ -192,6 +192,14 @@ def test_a_damaged_state_file_is_named(user, launchd):
     assert "apply" in named[0]["fix"]
 
 
+def test_a_run_that_you_declined_is_no_trouble(user):
+    user.apply({"a": JOB | {"approval": True}})
+    user.run("a")
+    user.heartbeats("answer", "a", "--skip")
+
+    assert examine(user).one("runs")["level"] == "ok"
+
+
 def test_a_notice_that_did_not_arrive_is_a_problem(user, launchd):
     broken = "echo no route >&2; exit 1"
     user.apply({"a": JOB | {"notify_command": broken, "notify_on": "always"}})
