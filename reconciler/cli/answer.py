@@ -36,5 +36,5 @@ def command(
         )
     job = job_named(state_home(), name, file)
     answer = give_answer(job.folder, " ".join(words), time.time(), declines=declines)
-    record = see_through(name, lambda: wait_for_run(job, start_answered(job, answer)), as_json)
+    record = see_through(job, lambda: wait_for_run(job, start_answered(job, answer)), as_json)
     sys.exit(int(record.word == Word.FAIL))

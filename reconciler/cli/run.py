@@ -34,7 +34,7 @@ def command(
         return
     start = in_foreground if foreground else through_scheduler
     record = see_through(
-        name, lambda: wait_for_run(job, start_run(job, start, force=force), start), as_json
+        job, lambda: wait_for_run(job, start_run(job, start, force=force), start), as_json
     )
     sys.exit(int(record.word != Word.OK))
 

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 from reconciler.errors import CannotProceed
+from reconciler.jobs.lookup import AppliedJob
 from reconciler.views.status import status_line
 from reconciler.views.terminal import say, say_json, working
 from runner.model import Record
+from runner.store import load_hold
 
 
-def see_through(name: str, run: Callable[[], Record], as_json: bool) -> Record:
+def see_through(job: AppliedJob, run: Callable[[], Record], as_json: bool) -> Record:
+    name = job.name
     try:
         with working(f"Running {name}"):
             record = run()
@@ -22,4 +25,6 @@ def see_through(name: str, run: Callable[[], Record], as_json: bool) -> Record:
         say_json({"job": name, **line_json(record)})
     else:
         say(status_line(record))
+        if (hold := load_hold(job.folder)) and hold.awaits_answer:
+            say(f"To go on, {hold.problem(name).fix}.", err=True)
     return record

@@ -103,6 +103,11 @@ class TestApproval:
         user.heartbeats("answer", "job")
         assert len(ran(user)) == 1
 
+    def test_that_a_run_by_hand_waits_for_comes_with_the_way_to_give_it(self, user):
+        user.apply({"job": daily("true", approval=True)})
+        assert "approve with `heartbeats answer job`" in user.heartbeats("run", "job", code=1)
+        assert "To go on" not in user.heartbeats("answer", "job")
+
     def test_that_is_declined_is_not_asked_for_again(self, user):
         self.waiting(user)
         assert "declined" in user.heartbeats("answer", "job", "--skip")
