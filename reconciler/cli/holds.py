@@ -33,7 +33,7 @@ def _jobs(names: Sequence[str], every_job: bool, file: Path | None) -> list[Appl
     if names:
         return [job_named(home, name, file) for name in names]
     if not (found := listings(home, file)):
-        raise CannotProceed("No job has been applied.")
+        raise CannotProceed("No job is applied.")
     jobs = []
     for listing in found.values():
         # A job that cannot be read cannot run either, and must not keep the others going.

@@ -30,7 +30,7 @@ def command(since: str, notify: bool, file: Path | None, as_json: bool) -> None:
     if as_json:
         say_json(report_json(jobs, start))
     else:
-        say_all(report_lines(jobs, start, now) if jobs else ["No job has been applied yet."])
+        say_all(report_lines(jobs, start, now) if jobs else ["No job is applied."])
     if notify:
         from reconciler.jobs.announce import send_table
 

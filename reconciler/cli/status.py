@@ -69,6 +69,6 @@ def _state_dir_of(file: Path | None) -> Iterator[Path]:
 
 def _show(statuses: list[JobStatus], now: float, *, is_one: bool) -> None:
     if not statuses:
-        say("No job has been applied yet. Start with `heartbeats init`, or `heartbeats plan`.")
+        say("No job is applied. Start with `heartbeats init`, or `heartbeats plan`.")
     else:
         say_all(status_page(statuses[0], now) if is_one else status_table(statuses, now))

@@ -88,7 +88,7 @@ def test_a_wake_of_a_deleted_job_tells_nobody(user):
     user.apply({"a": JOB})
     user.apply({})
     assert (wake(user, user.folder("a").path), shown.read_text()) == (0, "")
-    assert "No job has been applied yet" in user.heartbeats("status")
+    assert "No job is applied" in user.heartbeats("status")
 
 
 def test_status_does_not_ask_a_scheduler_while_all_is_well(user):
