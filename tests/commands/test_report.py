@@ -75,7 +75,7 @@ def test_all_jobs_are_paused_and_resumed_but_a_question_keeps_waiting(user, jobs
     assert "--all" in user.heartbeats("pause", code=2)
     user.heartbeats("pause", "--all")
     assert {job["state"] for job in user.json("status")} == {"PAUSED", "WAITING"}
-    assert "asker stays WAITING" in user.heartbeats("resume", "--all")
+    assert "asker is no longer paused, and stays WAITING" in user.heartbeats("resume", "--all")
     assert "PAUSED" not in {job["state"] for job in user.json("status")}
 
 
