@@ -1,5 +1,6 @@
 """From the file and the machine to a checked plan. Nothing is changed here."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum, auto
@@ -27,7 +28,7 @@ from reconciler.planning.reused_folders import check_reused_folders
 from renderers import scheduler_named
 from renderers.entry import Entry
 from runner.model import WATCHDOG, Finding, adopt_zone, failing
-from runner.store import Index
+from runner.store import Damaged, Index, JobFolder, load_state
 
 
 class Reason(StrEnum):
@@ -187,8 +188,19 @@ def _desired_jobs(
             # A `state_dir` beside the file has moved along with it.
             earlier = actual.stored(str(folder_for(config, home, before.job).path))
         if after := wanted.job(job, earlier, has_entry=bool(before and before.entry)):
-            desired[name] = after
+            is_mended = before and not earlier and before.entry == after.entry
+            desired[name] = _still_owing(after) if is_mended else after
     return desired
+
+
+def _still_owing(mended: Installed) -> Installed:
+    """The slots that passed while its `job.json` was unreadable are missed, not forgotten."""
+    if (applied := mended.applied) and mended.marker:
+        with contextlib.suppress(Damaged, OSError):
+            if last := load_state(JobFolder(mended.marker.folder), applied.job.schedule).last_slot:
+                owes_from = min(last[0], applied.owes_from)
+                return mended._replace(applied=applied._replace(owes_from=owes_from))
+    return mended
 
 
 def _watchdog_host(remaining: Sequence[Installed], ours: Sequence[Installed]) -> str | None:

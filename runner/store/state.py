@@ -1,13 +1,14 @@
 """`state.json`: the history so far, boiled down. Written only under the job's lock."""
 
 import contextlib
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from runner.model.causes import Cause
+from runner.model.causes import Cause, Word
 from runner.model.record import Event, Record
 from runner.model.schedule import Schedule
-from runner.model.slots import settled_by
+from runner.model.slots import CLOCK_CORRECTION, settled_by
 from runner.model.state import Alerts, State
 from runner.store import format1
 from runner.store.files import Damaged, Fields, read_json, rotate, write_json
@@ -17,7 +18,9 @@ from runner.store.migration import convert_log, is_unmigrated, old_status
 from runner.store.records import decoded, fields_of, load_record, record_from
 
 HISTORY_BYTES = 64 * 2**20
-_SLOTS_REBUILT = 200
+_SLOTS_REBUILT = 5000
+_SLOTS_REBUILT_UNMIGRATED = 200
+"""Every reader of such a folder may have to rebuild, until its next run."""
 
 
 def load_state(folder: JobFolder, schedule: Schedule | None) -> State:
@@ -74,24 +77,31 @@ def _after(state: State, events: Iterable[Event], schedule: Schedule | None) -> 
 def _rebuild(folder: JobFolder, schedule: Schedule | None) -> State:
     """From the history since the last work that succeeded, and from the runs' own folders."""
     size, events, has_succeeded = _size(folder.history), list[Event](), False
+    recent = _SLOTS_REBUILT_UNMIGRATED if is_unmigrated(folder) else _SLOTS_REBUILT
     for event in events_back(folder):
         events.append(event)
         has_succeeded |= isinstance(event, Record) and event.cause == Cause.DONE
-        if has_succeeded and len(events) >= _SLOTS_REBUILT:
+        if has_succeeded and len(events) >= recent:
             break
-    state = _after(State(history_bytes=size), reversed(events[_SLOTS_REBUILT:]), None)
-    events = events[:_SLOTS_REBUILT][::-1]
+    state = _after(State(history_bytes=size), reversed(events[recent:]), None)
+    events = events[:recent][::-1]
     if schedule and is_unmigrated(folder):
         events = [_with_likely_slot(event, schedule) for event in events]
     state, running = _after(state, events, schedule), None
     for record in _unlogged(folder):
         if record.ended is None:
             running = record
-        elif state.last is None or record.started >= state.last.started:
+        elif state.last is None or _is_later(record, state.last):
             state = _after(state, [record], schedule)
         elif schedule:
             state = settled_by(schedule, state, record)._replace(last_slot=state.last_slot)
     return state._replace(running=running)
+
+
+def _is_later(record: Record, last: Record) -> bool:
+    """A success under a clock that was ahead must not hide the failures that came after it."""
+    is_doubtful = record.word == Word.OK and record.started > time.time() + CLOCK_CORRECTION
+    return record.started >= last.started and not is_doubtful
 
 
 def _unlogged(folder: JobFolder) -> list[Record]:

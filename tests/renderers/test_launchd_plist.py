@@ -131,4 +131,4 @@ def test_real_output_of_list_gives_only_our_labels(monkeypatch):
     rows = (public_samples() / "launchctl" / "list.txt").read_bytes()
     rows = rows.replace(b"com.apple.F", b"heartbeat-F")
     monkeypatch.setattr(launchctl, "call", lambda a: subprocess.CompletedProcess(a, 0, rows, b""))
-    assert launchctl.listed() == {"heartbeat-Finder": True, "heartbeat-FontWorker": False}
+    assert launchctl.running_by_label() == {"heartbeat-Finder": True, "heartbeat-FontWorker": False}

@@ -1,10 +1,13 @@
 """A runner that dies, a disk that is full, and a folder that cannot be written."""
 
 import subprocess
+import time
+from itertools import islice
 
 import pytest
 
 from runner.model.record import NOT_FINISHED
+from runner.store.applied import load_applied, save_applied
 from tests.testbed.runners import (
     DETACHED_CHILDREN,
     SmallDisk,
@@ -146,6 +149,29 @@ def test_on_a_full_disk_the_watchdog_still_ends_a_dead_run_and_tells(user, disk)
     assert start_sweep(user).wait() == 1
     assert job_processes(user) == []
     assert "No space left on device" in notices(user)
+
+
+def test_a_slot_that_passed_while_the_job_file_was_damaged_is_still_owed(user):
+    user.apply({"job": daily("true")})
+    folder = user.folder("job")
+    applied = load_applied(folder)
+    newest, _, served = islice(applied.job.schedule.up_to(time.time()), 3)
+    save_applied(folder, applied._replace(owes_from=served - 1))
+    user.wake("job", served)
+    folder.job.write_text("{")
+    user.apply()
+    assert [line.word for line in user.wake("job", newest + 60)] == ["SKIP", "OK"]
+
+
+def test_a_success_under_a_wrong_clock_hides_no_failure_when_state_is_rebuilt(user):
+    user.apply({"job": daily("test ! -e broken")})
+    [slot] = next_slots(user, "job", 1)
+    user.wake("job", slot + 1000 * 86400)
+    user.folder("job").history.write_text("")
+    (user.work / "broken").touch()
+    assert user.run("job").word == "FAIL"
+    user.folder("job").state.unlink()
+    assert user.status("job")["state"] == "FAIL"
 
 
 def test_a_damaged_job_file_is_a_failure_that_apply_mends(user):
