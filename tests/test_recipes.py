@@ -302,7 +302,7 @@ def test_the_walk_through_leads_from_nothing_to_an_undone_run(user, api, cook):
 def test_the_jobs_that_explain_the_kinds_are_valid(user):
     page = (PROJECT / "docs" / "kinds.md").read_text(encoding="utf-8")
     jobs = YAML(typ="safe").load("".join(re.findall(r"(?s)```yaml\n(.*?)```", page)))
-    assert list(load(user.write(jobs)).jobs) == ["check-in", "wrap-up"]
+    assert list(load(user.write(jobs)).jobs) == ["check-in", "translate", "wrap-up"]
     reminder = shlex.split(re.search(r"(?m)^heartbeats (add .*)", page)[1])
     user.heartbeats(*reminder)
     assert load(user.file).jobs["tea"].schedule.once

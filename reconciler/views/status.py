@@ -115,6 +115,9 @@ def _row(status: JobStatus, now: float) -> list[str]:
     if status.record:
         last = moment_in_words(datetime.fromtimestamp(status.record.instant), today)
     following = status.next and moment_in_words(datetime.fromtimestamp(status.next), today)
+    job, is_held = status.applied and status.applied.job, status.hold is not None
+    if job and job.follows_at_once and job.enabled and not is_held:
+        following = f"after {job.after}"
     amounts = (status.spent_today, status.spent_this_month)
     spent = [dollars(amount) if status.can_spend else "-" for amount in amounts]
     return [status.job, status.state, last, following or "-", *spent]

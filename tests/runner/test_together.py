@@ -294,6 +294,13 @@ def test_a_chain_with_a_question_and_an_approval_under_systemd(sandbox_user, api
     a_chain_with_a_question_and_an_approval(sandbox_user, api, agent)
 
 
+def test_status_says_what_a_follower_waits_for(user):
+    user.apply({"a": {"every": "1d", "command": "true"}, "b": {"after": "a", "command": "true"}})
+    assert "after a" in user.heartbeats("status")
+    user.heartbeats("pause", "b")
+    assert "after a" not in user.heartbeats("status")
+
+
 def test_masking_spoils_nothing_that_a_follower_works_from(user):
     put(user.work / "s.env", "BUCKET=shop-2027\nTOKEN=hunter-22x\n").chmod(0o600)
     says = "touch shop-2027.csv; echo shop-2027 by hunter-22x"
