@@ -67,7 +67,8 @@ def job_processes(user):
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            if process.cwd() == str(user.work) and "python" not in process.exe():
+            # A process that is just exiting has no `exe` any more.
+            if process.cwd() == str(user.work) and "python" not in process.exe() + process.name():
                 found.append(process)
     return found
 
