@@ -1,5 +1,6 @@
 """These tests need Windows Python. Elsewhere, test_in_wine.py runs them."""
 
+import ctypes
 import sys
 import threading
 from pathlib import Path
@@ -13,6 +14,13 @@ collect_ignore = [
     for file in Path(__file__).parent.glob("test_*.py")
     if (file.name == "test_in_wine.py") == (sys.platform == "win32")
 ]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def desktop():
+    """Windows has one already. Wine would start its explorer.exe as a child of the first job."""
+    if sys.platform == "win32":
+        ctypes.windll.user32.GetDesktopWindow()
 
 
 @pytest.fixture(scope="session")
