@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from runner.wake import serve
+from runner.wake import perform
 
 HOUR, DAY = 3600, 86400
 BERLIN_SEVEN = datetime.fromisoformat("2090-01-10T07:00+01:00").timestamp()
@@ -40,6 +40,6 @@ def test_a_run_that_died_before_the_flight_is_not_repeated_after_it(user, zone, 
 
     user.apply({"job": {"once": "2090-01-10 07:00", "command": "true"}})
     with monkeypatch.context() as patched, pytest.raises(SystemExit):
-        patched.setattr(serve, "_work", die)
+        patched.setattr(perform, "_work", die)
         words_in("Europe/Berlin", user, BERLIN_SEVEN)
     assert words_in(zone, user, BERLIN_SEVEN + 12 * HOUR) == ["FAIL"]
