@@ -85,7 +85,7 @@ def test_macos_hides_downloads_whichever_key_names_it(user, key):
     path = "~/Downloads/*.pdf" if key == "watch" else "~/Downloads/x.md"
     job, top_level = {"at": "03:07"}, {"scheduler": "launchd"}
     if key not in ("prompt_file", "playbook"):
-        job = AGENT.copy()
+        job = AGENT | ({"agent": "codex"} if key == "codex" else {})
     (top_level if key == "secrets" else job)["skill" if key == "playbook" else key] = path
     user.write({"a": job}, **top_level)
     problems = user.json("plan", code=2)["problems"]
