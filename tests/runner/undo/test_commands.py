@@ -182,6 +182,25 @@ def test_a_killed_run_is_undone_to_every_byte(user, seed):
     assert user.line("job").word == "FAIL"
 
 
+@pytest.mark.parametrize(("seed", "is_killed"), [(3, False), (4, False), (5, True), (6, True)])
+def test_the_real_agents_damage_is_undone_to_every_byte(user, api, agent, seed, is_killed):
+    ready, code = user.home / "ready", f"import tests.testbed.trees as t; t.damage(work, {seed})"
+    script = put(user.home / "harm.py", f"import pathlib; work = pathlib.Path.cwd()\n{code}")
+    lingers = f"sleep 1; touch {ready}; sleep 60" if is_killed else ""
+    user.program("harm", f"PYTHONPATH={PROJECT} {sys.executable} {script} || exit\n{lingers}")
+    user.apply({"job": agent | {"allow": "harm"}})
+    grow(user.work, seed)
+    before = picture(user.work)
+    api.play(shell("harm"), receipt("done"))
+    start_and_kill(user, ready) if is_killed else user.run("job")
+    assert picture(user.work) != before
+
+    user.heartbeats("undo", "job", "--yes", cwd=user.home)
+
+    assert picture(user.work) == before
+    assert user.line("job").word == ("FAIL" if is_killed else "OK")
+
+
 def test_what_a_person_changed_after_the_kill_is_left_alone(user):
     beats, ready = Beats(user, every="1d"), user.home / "ready"
     theirs, mine = put(user.work / "theirs", "old"), put(user.work / "mine", "old")
