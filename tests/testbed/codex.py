@@ -7,7 +7,8 @@ import threading
 from datetime import UTC, datetime
 
 from tests.testbed.claude import npm_install
-from tests.testbed.fake_responses import FakeResponses, strings
+from tests.testbed.fake_api import strings
+from tests.testbed.fake_responses import FakeResponses
 
 VERSION = os.environ.get("HEARTBEATS_CODEX", "0.177.4")
 

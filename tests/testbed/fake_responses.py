@@ -28,27 +28,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import urlsplit
 
-Json = dict[str, Any]
-
-
-def strings(value: Any) -> Iterator[str]:
-    """Yield every string inside a JSON value, in order."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, (list, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings(item)
-
-
-def fill(value: Any, found: dict[str, str]) -> Any:
-    """Replace {{name}} throughout a JSON value; unknown names stay as they are."""
-    if isinstance(value, str):
-        return re.sub(r"\{\{(\w+)\}\}", lambda m: found.get(m[1], m[0]), value)
-    if isinstance(value, list):
-        return [fill(item, found) for item in value]
-    if isinstance(value, dict):
-        return {key: fill(item, found) for key, item in value.items()}
-    return value
+from tests.testbed.fake_api import Json, fill, strings
 
 
 def new_id(prefix: str) -> str:

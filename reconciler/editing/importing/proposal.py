@@ -28,7 +28,7 @@ from reconciler.planning.plan import make_plan
 from reconciler.words import short_path
 from renderers.scheduler import SchedulerError
 from runner.model import Job, Schedule, WorkerKind, one_line
-from runner.model.keys import JOB_KEYS, Role
+from runner.model.keys import GATES, JOB_KEYS, Role
 from runner.store import readable_index
 
 _IMPORTED = "Imported from "
@@ -185,7 +185,7 @@ def _taken_back(inherited: Job, worker: WorkerKind) -> dict[str, Any]:
     return {
         name: "local" if name == "timezone" else None if key.optional else plain[name]
         for name, key in JOB_KEYS.items()
-        if key.role in (Role.GATE, Role.HOLD, Role.MANNER)
+        if (name in GATES or key.role is Role.MANNER)
         and worker in key.workers
         and values[name] != plain[name]
     }
